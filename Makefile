@@ -1,0 +1,28 @@
+PYTHON ?= python3
+# `scripts/find_lean.py` notes the folder of the Lean that it found or installed.
+RUN = PATH="$(CURDIR)/.venv/bin:$$(cat .toolchain/bin-folder):$$PATH"
+
+.PHONY: demo test lint lean
+
+demo: .venv/base lean
+	$(RUN) && cd examples/demo && lake build Daps && lake lean Demo.lean
+
+test: .venv/dev lean
+	$(RUN) && lake build --wfail Daps DapsTools && pytest
+
+lint: .venv/dev
+	.venv/bin/ruff check
+	.venv/bin/ruff format --check
+	.venv/bin/mypy
+
+lean: .venv/base
+	@.venv/bin/python scripts/find_lean.py
+
+.venv/base: pyproject.toml
+	$(PYTHON) -m venv .venv
+	.venv/bin/pip install --quiet --editable .
+	@touch $@
+
+.venv/dev: .venv/base
+	.venv/bin/pip install --quiet --editable '.[dev]'
+	@touch $@

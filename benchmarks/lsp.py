@@ -1,0 +1,73 @@
+"""A small client of Lean's language server, for the benchmarks and the tests."""
+
+import json
+import subprocess
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+
+class Editor:
+    """Holds unsaved text, as an editor does. Nothing is written to disk."""
+
+    def __init__(
+        self, command: Sequence[str], folder: Path, environment: Mapping[str, str]
+    ) -> None:
+        self._folder = folder
+        self._process = subprocess.Popen(
+            command, cwd=folder, env=environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE
+        )
+        self._requests = 0
+        self._versions: dict[str, int] = {}
+        self._diagnostics: dict[str, list[dict[str, Any]]] = {}
+        self.request("initialize", {"rootUri": folder.as_uri(), "capabilities": {}})
+        self._send({"method": "initialized", "params": {}})
+
+    def uri(self, name: str) -> str:
+        return (self._folder / name).as_uri()
+
+    def _send(self, message: Mapping[str, object]) -> None:
+        assert self._process.stdin
+        body = json.dumps({"jsonrpc": "2.0", **message}).encode()
+        self._process.stdin.write(b"Content-Length: %d\r\n\r\n%s" % (len(body), body))
+        self._process.stdin.flush()
+
+    def request(self, method: str, params: object) -> Any:
+        assert self._process.stdout
+        self._requests += 1
+        self._send({"id": self._requests, "method": method, "params": params})
+        while header := self._process.stdout.readline():
+            self._process.stdout.readline()
+            message = json.loads(self._process.stdout.read(int(header.split(b":")[1])))
+            if message.get("method") == "textDocument/publishDiagnostics":
+                self._diagnostics[message["params"]["uri"]] = message["params"]["diagnostics"]
+            elif "method" not in message and message["id"] == self._requests:
+                if "error" in message:
+                    raise RuntimeError(message["error"])
+                return message.get("result")
+        raise RuntimeError("the language server exited")
+
+    def type(self, name: str, text: str) -> None:
+        """Opens a file with this text, or replaces its text."""
+        version = self._versions[name] = self._versions.get(name, 0) + 1
+        document = {"uri": self.uri(name), "version": version}
+        if version == 1:
+            opened = document | {"languageId": "lean4", "text": text}
+            self._send({"method": "textDocument/didOpen", "params": {"textDocument": opened}})
+        else:
+            change = {"textDocument": document, "contentChanges": [{"text": text}]}
+            self._send({"method": "textDocument/didChange", "params": change})
+
+    def diagnostics(self, name: str) -> list[dict[str, Any]]:
+        """Waits until Lean is done with the file's latest text."""
+        document = {"uri": self.uri(name), "version": self._versions[name]}
+        self.request("textDocument/waitForDiagnostics", document)
+        return sorted(self._diagnostics[self.uri(name)], key=lambda d: d["range"]["start"]["line"])
+
+    def __enter__(self) -> "Editor":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.request("shutdown", None)
+        self._send({"method": "exit"})
+        self._process.communicate(timeout=30)

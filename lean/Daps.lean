@@ -1,0 +1,5 @@
+module
+
+public import Daps.Select.Selector
+public import Daps.Select.Status
+public import Daps.Select.Tactic

@@ -1,0 +1,124 @@
+module
+
+public import Lean.Meta.Basic
+import Lean.DeclarationRange
+import Lean.DocString.Extension
+import Lean.Linter.Deprecated
+import Lean.Meta.Instances
+import Lean.Meta.Tactic.Util
+import Lean.Meta.Tactic.Simp.Attr
+import Lean.OriginalConstKind
+import Daps.Extract.Lemma
+
+/-! Describes what only the running Lean knows: the goal, and the lemmas of the open file. -/
+
+namespace Daps.Extract
+open Lean Meta
+
+def symbolsOf (env : Environment) (terms : Array Expr) : Symbols :=
+  (constantsIn terms).foldl (init := {}) fun symbols name =>
+    symbols.insert name do
+      guard !(wasOriginallyTheorem env name)
+      return .new name (signatureOf (← env.findConstVal? name).type)
+
+/-- Describes a goal as the statement that has its hypotheses as binders. -/
+public def describeGoal (goal : MVarId) : MetaM ByteArray := goal.withContext do
+  let locals := (← getLCtx).foldl (init := #[]) fun locals decl =>
+    if decl.isImplementationDetail then locals else locals.push decl
+  let variables := locals.map (·.toExpr)
+  let mut statement := (← instantiateMVars (← goal.getType)).abstract variables
+  for decl in locals.reverse, offset in [:locals.size] do
+    let close (term : Expr) : MetaM Expr :=
+      return (← instantiateMVars term).abstractRange (locals.size - offset - 1) variables
+    let type ← close decl.type
+    statement ← match decl.value? with
+      | some value => pure (.letE decl.userName type (← close value) statement false)
+      | none => pure (.forallE decl.userName type statement decl.binderInfo)
+  return describeTerm (symbolsOf ((← getEnv).setExporting false) #[statement]) statement
+
+/-- A described lemma of the open file. -/
+public structure FileLemma where
+  /-- Its record, encoded. -/
+  record : ByteArray
+  /-- Eight bytes that identify the record by its content. -/
+  key : ByteArray
+  private source : Task ConstantInfo
+  private flags : Nat
+  private hasProof : Bool
+
+/-- The open file's lemmas at one point of it. -/
+public structure FileLemmas where
+  /-- The keys of all, in source order. -/
+  keys : ByteArray := .empty
+  /-- All of them. -/
+  all : Array FileLemma := #[]
+  /-- Those that this process had not described before. -/
+  fresh : Array FileLemma := #[]
+
+/-- The last description under each name. It counts only for the very declaration it was made of. -/
+initialize described : IO.Ref (NameMap FileLemma) ← IO.mkRef {}
+
+structure Pending where
+  info : AsyncConstantInfo
+  flags : Nat
+  hasProof : Bool
+
+def ownModule (env : Environment) : OwnModule where
+  find? name := if env.isImportedConst name then none else env.find? name (skipRealize := true)
+  hasRange name := (declRangeExt.find? env name (asyncMode := .local)).isSome
+
+def describeAll (env : Environment) (pending : Array Pending) : Array FileLemma := Id.run do
+  let own := ownModule env
+  let symbols := symbolsOf env (pending.map (·.info.sig.get.type))
+  let mut ids : IdCache := {}
+  let mut lemmas := #[]
+  for { info, flags, hasProof } in pending do
+    let mut uses := ByteArray.empty
+    let mut docstring := ""
+    if hasProof then
+      if let .thmInfo { value, .. } := info.constInfo.get then
+        (ids, uses) := describeUses own value ids
+      docstring := (docStringExt.find? env info.name).getD ""
+    let statement := describeTerm symbols info.sig.get.type
+    let record := (lemmaRecord info.name flags (info.kind == .axiom) statement uses docstring).encode
+    let key := Wire.pushBigEndian .empty record.hash 8
+    lemmas := lemmas.push { record, key, source := info.constInfo, flags, hasProof }
+  return lemmas
+
+/--
+Describes the lemmas that the open file has declared so far. With `waitForProofs` it blocks until
+their proofs are done; without, a running proof counts as empty until a later call.
+-/
+public def describeFile (waitForProofs : Bool) : CoreM FileLemmas := do
+  let env := (← getEnv).setExporting false
+  let own := ownModule env
+  let simpLemmas := (← getSimpTheorems).lemmaNames
+  let known ← described.get
+  let mut slots : Array (Option FileLemma) := #[]
+  let mut pending : Array Pending := #[]
+  for info in ← env.getLocalConstantInfos (skipTheoremSubDecls := true) do
+    unless info.kind matches .thm | .axiom do continue
+    let previous? := (known.find? info.name).filter fun (previous : FileLemma) =>
+      unsafe ptrEq previous.source info.constInfo
+    if previous?.isNone && own.isAuxiliary info.name then continue
+    let flags := Attributes.toFlags {
+      isSimp := simpLemmas.contains (.decl info.name)
+      isDeprecated := Linter.isDeprecated env info.name
+      isInstance := isInstanceCore env info.name }
+    let hasProof := waitForProofs || (← IO.hasFinished info.constInfo)
+    let current? := previous?.filter fun (previous : FileLemma) =>
+      previous.flags == flags && previous.hasProof == hasProof
+    slots := slots.push current?
+    if current?.isNone then pending := pending.push { info, flags, hasProof }
+  let fresh := describeAll env pending
+  described.modify fun known =>
+    (pending.zip fresh).foldl (fun known (todo, done) => known.insert todo.info.name done) known
+  let mut file : FileLemmas := { fresh }
+  let mut next := 0
+  for slot in slots do
+    let some current := slot <|> fresh[next]? | continue
+    if slot.isNone then next := next + 1
+    file := { file with keys := file.keys ++ current.key, all := file.all.push current }
+  return file
+
+end Daps.Extract

@@ -1,0 +1,145 @@
+module
+
+public import Lean.LibrarySuggestions.Basic
+public import Daps.Select.Session
+import Daps.Extract.Live
+import Lean.LibrarySuggestions.SineQuaNon
+import Lean.Meta.Tactic.Simp.Attr
+
+/-! Ranks premises for a goal: asks the server, and keeps the names that are usable here. -/
+
+public section
+
+namespace Daps
+open Lean Wire Extract LibrarySuggestions
+
+/-- A suggested premise. -/
+structure Premise where
+  /-- A constant of the current environment. -/
+  name : Name
+  /-- The probability that the proof uses it. -/
+  score : Float
+  /-- Why it is suggested. -/
+  reason : String := ""
+  /-- The theorem that the reason ends with. -/
+  witness? : Option Name := none
+
+/-- The answer to a query. -/
+structure Ranking where
+  /-- Best first. -/
+  premises : Array Premise := #[]
+  /-- How far the index is, while it is being built. -/
+  progress? : Option String := none
+
+/-- What stays the same from one page of an answer to the next. -/
+private structure Question where
+  imports : Array Import
+  file : FileLemmas
+  params : Array (String × Value)
+
+/-- How long the editor gives the server to load an index, once, before it takes what is ready. -/
+private def editorPatience : Nat := 2500
+
+private partial def requestPage (question : Question) (start count : Nat)
+    (lemmas := question.file.fresh) (retries := 3) : ClientM Value := do
+  let wait := !(← inEditor)
+  let patience := min editorPatience (daps.timeout.get (← getOptions) / 2)
+  let retry (lemmas : Array FileLemma) (failure : Failure) : ClientM Value :=
+    if retries == 0 then throwThe Failure failure
+    else requestPage question start count lemmas (retries - 1)
+  let outcome ← ExceptT.lift <| ExceptT.run <| call "select" <| question.params ++ #[
+    ("context", ← openImports question.imports), ("file", .bin question.file.keys),
+    ("lemmas", .array (lemmas.map fun one => .array #[.bin one.key, .encoded one.record])),
+    ("start", .nat start), ("count", .nat count),
+    ("wait", .bool wait), ("patience", .nat patience)]
+  match outcome with
+  | .ok page =>
+    if wait && !(page.field "progress" matches .nil) then requestPage question start count lemmas
+    else return page
+  | .error failure@(.refused "unknown_lemmas" _) => retry question.file.all failure
+  | .error failure@(.refused "unknown_context" _) => forgetImports; retry question.file.all failure
+  | .error failure => forgetImports; throwThe Failure failure
+
+/-- The index may be ahead of this process's imports, and knows of no later attribute. -/
+private def isUsable (env : Environment) (name : Name) : Bool :=
+  env.contains name && !Linter.isDeprecated env name
+
+/-- Whether the calling tactic has any use for the lemma. -/
+private def suitsCaller (caller? : Option String) (name : Name) : MetaM Bool := do
+  let env ← getEnv
+  match caller? with
+  | some "grind" =>
+    return !(env.getModuleIdxFor? name).any (Elab.Tactic.Grind.isGrindAnnotatedModule env)
+  | some "simp" | some "simp_all" => return !(← Meta.getSimpTheorems).isLemma (.decl name)
+  | _ => return true
+
+/-- DAPS's ranking for a goal, or why there is none. `imports?` narrows what it may see. -/
+def query (goal : MVarId) (config : Config) (imports? : Option (Array Import) := none) :
+    MetaM (Except Failure Ranking) := ExceptT.run do
+  let env ← getEnv
+  let imports := imports?.getD env.header.imports
+  let onServer {α} (action : ClientM α) : ExceptT Failure MetaM α := ExceptT.mk action.run
+  -- First, so that the server checks the imports while Lean describes the file.
+  discard <| onServer (openImports imports)
+  let optional (text? : Option String) : Value := text?.elim .nil .str
+  let question : Question := {
+    imports
+    file := ← describeFile (waitForProofs := !(← inEditor))
+    params := #[("goal", .bin (← describeGoal goal)), ("hint", optional config.hint),
+      ("caller", optional config.caller)] }
+  let mut ranking : Ranking := {}
+  let mut start := 0
+  let mut count := min 20000 (config.maxSuggestions * (if config.caller.isSome then 3 else 1) + 8)
+  while ranking.premises.size < config.maxSuggestions do
+    let page ← onServer <| requestPage question start count
+    if let .str progress := page.field "progress" then ranking := { ranking with progress? := progress }
+    let names := (page.field "names").asString.splitOn "\n"
+    let reasons := (page.field "reasons").asString.splitOn "\n"
+    let witnesses := (page.field "witnesses").asString.splitOn "\n"
+    for text in names, score in (page.field "scores").asArray, reason in reasons,
+        witness in witnesses do
+      if ranking.premises.size == config.maxSuggestions then break
+      let name := text.toName
+      if isUsable env name && (← suitsCaller config.caller name) && (← config.filter name) then
+        let witness? := if witness.isEmpty then none else some witness.toName
+        let premise : Premise := { name, score := score.asFloat, reason, witness? }
+        ranking := { ranking with premises := ranking.premises.push premise }
+    unless (page.field "more").isTrue do break
+    Core.checkInterrupted
+    start := start + count
+    count := min 20000 (8 * count)
+  return ranking
+
+/-- The selector that core registers by default. -/
+def coreSelector : Selector := sineQuaNonSelector.filterGrindAnnotated.intersperse currentFile
+
+private def coreRanking (goal : MVarId) (config : Config) : MetaM (Array Premise) := do
+  let suggestions ← coreSelector.postFilter goal config
+  -- Core's scores are no probabilities, and do not descend.
+  return suggestions.mapIdx fun rank { name, .. } =>
+    { name, score := 1 / (rank + 2).toFloat, reason := "from Lean's own selector" }
+
+/-- Logs a message unless this declaration has one with that tag: `try?` asks many times. -/
+private def logOnce (tag : Name) (severity : MessageSeverity) (text : String) : MetaM Unit := do
+  unless (← Core.getMessageLog).toArray.any (·.data.hasTag (· == tag)) do
+    log (.tagged tag m!"daps: {text}") severity
+
+/-- The ranking that users get: DAPS's, or else core's with one warning that says why. -/
+def rank (goal : MVarId) (config : Config) : MetaM Ranking := do
+  match ← query goal config with
+  | .ok ranking =>
+    if ranking.progress?.isSome && ranking.premises.isEmpty then
+      return { ranking with premises := ← coreRanking goal config }
+    return ranking
+  | .error failure =>
+    logOnce `daps.fallback .warning s!"{failure.explain}. Using Lean's own selector for now."
+    return { premises := ← coreRanking goal config }
+
+/-- DAPS as a `Lean.LibrarySuggestions` selector. Scores are probabilities, in descending order. -/
+def selector : Selector := fun goal config => do
+  let ranking ← rank goal config
+  if let some progress := ranking.progress? then
+    logOnce `daps.progress .information s!"{progress}; the suggestions come from what is ready."
+  return ranking.premises.map fun { name, score, .. } => { name, score }
+
+end Daps

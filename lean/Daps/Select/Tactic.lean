@@ -1,0 +1,64 @@
+module
+
+public meta import Lean.Elab.Tactic.Basic
+public meta import Daps.Select.Query
+meta import Lean.PrettyPrinter
+
+/-! The `daps_select` tactic. -/
+
+meta section
+
+namespace Daps
+open Lean Meta Elab Tactic
+
+/-- A hoverable name that resolves to the constant here, whatever is open or bound locally. -/
+def showName (name : Name) : MetaM MessageData := do
+  let some info := (← getEnv).findConstVal? name | return m!"{privateToUserName name}"
+  let resolving := (← unresolveNameGlobalAvoidingLocals? name).getD (privateToUserName name)
+  MessageData.withExprHoverM (format resolving) (.const name (info.levelParams.map .param))
+
+/-- Binders and conclusion. Unlike `ppSignature`, it does not wait for the lemma's proof. -/
+def showStatement (name : Name) : MetaM MessageData := do
+  let type := (← getConstVal name).type
+  return .ofFormatWithInfosM <| withLCtx {} {} <| PrettyPrinter.ppExprWithInfos type
+
+/-- A probability to the nearest per cent. -/
+def showScore (score : Float) : String :=
+  if score < 0.005 then "<1%" else s!"{min 99 (100 * score).round.toUInt8}%"
+
+/-- One premise on two lines. Nothing is printed until the message is shown. -/
+def showPremise (premise : Premise) : MessageData := .ofLazyM do
+  let witness ← premise.witness?.mapM fun name => return m!" `{← showName name}`"
+  return m!"{← showName premise.name} : {.nest 4 (← showStatement premise.name)}\n    \
+    {showScore premise.score}, {premise.reason}{witness.getD m!""}"
+
+/-- The message of `daps_select`. -/
+public def showRanking (ranking : Ranking) : MessageData :=
+  let heading := if ranking.premises.isEmpty then "No premises found" else "Premises, best first"
+  let progress := ranking.progress?.elim "" (s!" ({·}; these come from what is ready)")
+  ranking.premises.foldl (fun message premise => m!"{message}\n{showPremise premise}")
+    m!"{heading}{progress}{if ranking.premises.isEmpty then "." else ":"}"
+
+/--
+`daps_select` shows the lemmas that a proof of the goal will most likely need, best first. They come
+from the imports and from earlier in this file, saved or not. The goal stays as it is.
+
+* `daps_select 16` shows 16 in place of 32.
+* `daps_select "comm"` favours lemmas with these words in their name or docstring.
+-/
+syntax (name := dapsSelect) "daps_select" (ppSpace colGt num)? (ppSpace colGt str)? : tactic
+
+elab_rules : tactic
+  | `(tactic| daps_select%$keyword $[$count?]? $[$hint?]?) => withMainContext do
+    let goal ← getMainGoal
+    let maxSuggestions := count?.elim 32 (·.getNat)
+    unless 1 ≤ maxSuggestions && maxSuggestions ≤ 1024 do
+      throwError "daps_select shows from 1 to 1024 premises, not {maxSuggestions}"
+    withRef keyword do
+      logInfo (showRanking (← rank goal { maxSuggestions, hint := hint?.map (·.getString) }))
+    -- Mathlib's `unusedTactic` linter flags a tactic that returns the very same goal.
+    let same ← mkFreshExprSyntheticOpaqueMVar (← goal.getType) (← goal.getTag)
+    goal.assign same
+    replaceMainGoal [same.mvarId!]
+
+end Daps

@@ -1,0 +1,74 @@
+module
+
+public import Daps.Wire.Socket
+import Daps.Version
+import Daps.Wire.Connection
+import Lean.Util.Path
+
+/-! Starts the server. `daps serve --detach` does the locking, so racing launches give one server. -/
+
+namespace Daps.Wire
+open System (FilePath)
+
+/-- The checkout that this library was built in. -/
+def packageFolder? : IO (Option FilePath) := do
+  let some olean ← (← Lean.searchPathRef.get).findModuleWithExt "olean" `Daps | return none
+  let mut folder ← IO.FS.realPath olean
+  while true do
+    let some parent := folder.parent | break
+    if ← (parent / "python" / "daps").isDir then return parent
+    folder := parent
+  return none
+
+def versionOf? (program : String) : IO (Option String) := do
+  let .ok output ← (IO.Process.output { cmd := program, args := #["--version"] }).toBaseIO
+    | return none
+  return if output.exitCode == 0 then some output.stdout.trimAscii.copy else none
+
+/-- The command that runs this version of `daps`. -/
+def findCommand : IO (String × Array String) := do
+  let installed? ← versionOf? "daps"
+  if installed? == some s!"daps {version}" then return ("daps", #[])
+  let folder? ← packageFolder?
+  if let some folder := folder? then
+    if (← versionOf? "uv").isSome then
+      return ("uv", #["tool", "run", "--quiet", "--from", folder.toString, "daps"])
+  let found := match installed? with
+    | some other => s!"the `daps` on PATH is `{other}`, not {version}"
+    | none => "no working `daps` is on PATH"
+  let source := folder?.elim "<the DAPS checkout>" toString
+  throw <| .userError s!"the Python server cannot start: {found}, and `uv` cannot stand in. \
+    Install uv (https://docs.astral.sh/uv/), or Python 3.11+ and `pip install {source}`"
+
+def runLauncher : IO Unit := do
+  let (cmd, args) ← findCommand
+  let output ← IO.Process.output {
+    cmd, args := args ++ #["serve", "--detach"], setsid := true,
+    env := #[("DAPS_HOME", (← home).toString)] }
+  unless output.exitCode == 0 do
+    throw <| .userError s!"`{cmd}` could not start the Python server:\n\
+      {output.stderr.trimAscii}\nRun `daps doctor` to check the installation"
+
+/-- The launch under way, which all proofs of this process share. -/
+initialize pendingLaunch : IO.Ref (Option (Task (Option (Except IO.Error Unit)))) ← IO.mkRef none
+
+/-- Starts the server. At the deadline the launch goes on, for a later call to find. -/
+public def launch : WireM Unit := do
+  let promise ← IO.Promise.new
+  let (task, isOurs) ← pendingLaunch.modifyGet fun
+    | some task => ((task, false), some task)
+    | none => ((promise.result?, true), some promise.result?)
+  if isOurs then
+    discard <| BaseIO.asTask (prio := .dedicated) do
+      let outcome ← runLauncher.toBaseIO
+      pendingLaunch.set none
+      promise.resolve outcome
+  let outcome ←
+    try await task
+    catch
+      | .timeout => throw (.unavailable "the server is still starting (its first start installs \
+          Python packages). Try again shortly")
+      | failure => throw failure
+  if let some (.error error) := outcome then throw (.unavailable (toString error))
+
+end Daps.Wire

@@ -1,0 +1,147 @@
+module
+
+import Lean.DeclarationRange
+import Lean.DocString.Extension
+import Lean.Linter.Deprecated
+import Lean.Meta.Instances
+import Lean.Meta.Tactic.Simp.SimpTheorems
+import Daps.Extract.Lemma
+
+/-!
+Describes compiled modules for the index. `daps.library.extractor` drives it over standard streams.
+
+It reads one module's files and imports nothing, so a rebuilt module costs the same above all of
+Mathlib as above `Init`. In return it must ask for the signatures of imported constants.
+-/
+
+namespace Daps.Extractor
+open Lean Extract Wire
+
+def readMessage? : IO (Option Value) := do
+  let stdin ← IO.getStdin
+  let header ← stdin.read 4
+  if header.size < 4 then return none
+  IO.ofExcept (Value.decode (← stdin.read (readBigEndian header 0 4).toUSize))
+
+def writeMessage (message : Value) : IO Unit := do
+  let stdout ← IO.getStdout
+  let body := message.encode
+  stdout.write (pushBigEndian .empty body.size.toUInt64 4 ++ body)
+  stdout.flush
+
+/-- The entries of an environment extension, which must be of type `α`. -/
+unsafe def entries (α : Type) (data : ModuleData) (extension : Name) : Array α :=
+  unsafeCast ((data.entries.find? (·.1 == extension)).elim #[] (·.2))
+
+def unscoped {α} : ScopedEnvExtension.Entry α → α
+  | .global entry | .scoped _ entry => entry
+
+def toNameMap {α} (pairs : Array (Name × α)) : NameMap α :=
+  pairs.foldl (fun map (name, value) => map.insert name value) {}
+
+/-- The signature of a constant that is no theorem. Its spare bit marks axioms. -/
+def signature? : ConstantInfo → Option UInt64
+  | .thmInfo _ => none
+  | .axiomInfo info => some (signatureOf info.type ||| 2)
+  | info => some (signatureOf info.type)
+
+/-- A module's imports, and the signatures that its importers will ask for. -/
+def outline (data : ModuleData) : Value :=
+  let signatures := data.constants.foldl (init := ByteArray.empty) fun out info =>
+    match signature? info with
+    | some signature => pushBigEndian (pushBigEndian out info.name.hash 8) signature 8
+    | none => out
+  let imports := data.imports.map fun i =>
+    .array #[.str i.module.toString, .bool i.isExported, .bool i.importAll, .bool i.isMeta]
+  .map #[("is_module", .bool data.isModule), ("imports", .array imports),
+    ("signatures", .bin signatures)]
+
+/-- What is kept from one module to the next. -/
+structure State where
+  /-- Files stay mapped, since mapping one a second time copies it. -/
+  modules : Std.TreeMap String ModuleData := {}
+  symbols : Symbols := {}
+  ids : IdCache := {}
+
+abbrev ExtractM := StateRefT State IO
+
+def load (parts : Array String) : ExtractM ModuleData := do
+  if let some data := (← get).modules[parts[0]!]? then return data
+  let some (data, _) := (← readModuleDataParts (parts.map (⟨·⟩))).back?
+    | throw (.userError "no files given")
+  modify fun state => { state with modules := state.modules.insert parts[0]! data }
+  return data
+
+/-- Learns the constants of `statements`. The driver answers all ones for a theorem. -/
+def learnSymbols (own : OwnModule) (statements : Array Expr) : ExtractM Symbols := do
+  let mut symbols ← modifyGet fun state => (state.symbols, { state with symbols := {} })
+  let mut wanted := #[]
+  for name in constantsIn statements do
+    if let some info := own.find? name then
+      symbols := symbols.insert name ((signature? info).map (.new name))
+    else if (symbols.find? name).isNone then
+      wanted := wanted.push name
+  writeMessage (.bin (wanted.foldl (fun out name => pushBigEndian out name.hash 8) .empty))
+  let answers := ((← readMessage?).getD .nil).asBytes
+  for name in wanted, index in [:wanted.size] do
+    let signature := readBigEndian answers (8 * index) 8
+    symbols := symbols.insert name (if signature + 1 == 0 then none else some (.new name signature))
+  modify ({ · with symbols })
+  return symbols
+
+/-- The range of a declaration, or of the nearest that it is named after. -/
+def findRange? (ranges : NameMap DeclarationRanges) : Name → Option DeclarationRanges
+  | name@(.str parent _) => ranges.find? name <|> findRange? ranges parent
+  | _ => none
+
+/-- Each lemma's record, its place in the source, and whether someone wrote its proof there. -/
+unsafe def describe (data : ModuleData) : ExtractM Value := do
+  let constants := toNameMap (data.constNames.zip data.constants)
+  let ranges := toNameMap (entries (Name × DeclarationRanges) data ``declRangeExt)
+  let docstrings := toNameMap (entries (Name × String) data ``docStringExt)
+  let deprecated := toNameMap (entries (Name × Linter.DeprecationEntry) data ``Linter.deprecatedAttr)
+  let instances : NameSet := .ofArray <|
+    (entries (ScopedEnvExtension.Entry Meta.InstanceEntry) data ``Meta.instanceExtension).filterMap
+      (unscoped · |>.globalName?)
+  let simpLemmas : NameSet := .ofArray <|
+    (entries (ScopedEnvExtension.Entry Meta.SimpEntry) data `Lean.Meta.simpExtension).filterMap fun e =>
+      match unscoped e with
+      | .thm { origin := .decl name .., .. } => some name
+      | _ => none
+  let own : OwnModule := { find? := constants.find?, hasRange := ranges.contains }
+  let lemmas := data.constants.filter fun info =>
+    info matches .thmInfo _ | .axiomInfo _ && !own.isAuxiliary info.name
+  let symbols ← learnSymbols own (lemmas.map (·.type))
+  let mut ids ← modifyGet fun state => (state.ids, { state with ids := {} })
+  let mut out := #[]
+  for info in lemmas do
+    let name := info.name
+    let mut uses := ByteArray.empty
+    if let .thmInfo { value, .. } := info then
+      (ids, uses) := describeUses own value ids
+    let flags := Attributes.toFlags {
+      isSimp := simpLemmas.contains name
+      isDeprecated := deprecated.contains name
+      isInstance := instances.contains name }
+    let record := lemmaRecord name flags info.isAxiom (describeTerm symbols info.type) uses
+      ((docstrings.find? name).getD "")
+    let place := match findRange? ranges name with
+      | some { range, selectionRange } =>
+        -- An attribute's lemma has the attribute for both ranges; an alias has no proof of its own.
+        let isWritten := ranges.contains name && range.pos != selectionRange.pos
+          && range.endPos != selectionRange.endPos && !(info.value? true).all (·.isConst)
+        #[.nat range.pos.line, .nat range.pos.column, .nat range.endPos.line,
+          .nat range.endPos.column, .bool isWritten]
+      | none => #[]
+    out := out.push (.array #[record, .array place])
+  modify ({ · with ids })
+  return .array out
+
+/-- Answers requests until standard input closes. -/
+public unsafe def main : IO Unit := StateRefT'.run' (s := ({} : State)) do
+  while true do
+    let some request ← readMessage? | break
+    let data ← load ((request.field "parts").asArray.map (·.asString))
+    writeMessage (← if (request.field "describe").isTrue then describe data else pure (outline data))
+
+end Daps.Extractor

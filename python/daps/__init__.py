@@ -1,0 +1,20 @@
+"""DAPS: dependency-aware premise selection for Lean 4."""
+
+from typing import TYPE_CHECKING
+
+from daps.errors import DapsError
+from daps.release import VERSION as __version__
+
+if TYPE_CHECKING:
+    from daps.client import Client, Premise
+
+__all__ = ["Client", "DapsError", "Premise", "__version__"]
+
+
+def __getattr__(name: str) -> object:
+    # Lean runs `daps --version` before each launch, so importing the package stays cheap.
+    if name in ("Client", "Premise"):
+        from daps import client
+
+        return getattr(client, name)
+    raise AttributeError(f"module 'daps' has no attribute {name!r}")

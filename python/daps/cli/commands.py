@@ -1,0 +1,149 @@
+"""The commands that report: each calls `daps.Client` and shows the result."""
+
+import json
+import sys
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from typing import Any, NamedTuple
+
+from rich.console import Console, Group, RenderableType
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
+from rich.table import Table
+from rich.text import Text
+
+from daps.client import Client, OnProgress
+
+
+class _Report(NamedTuple):
+    data: Any
+    shown: RenderableType
+    exit_code: int = 0
+
+
+@contextmanager
+def _progress_bar() -> Iterator[OnProgress]:
+    """A bar on a terminal; elsewhere, a line for each stage."""
+    console = Console(stderr=True)
+    columns = ("{task.description}", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
+    with Progress(
+        *columns, console=console, transient=True, disable=not console.is_terminal
+    ) as bar:
+        task = bar.add_task("", visible=False)
+
+        def show(stage: str, done: int, total: int) -> None:
+            if not console.is_terminal and stage != bar.tasks[0].description:
+                print(f"daps: {stage}", file=sys.stderr)
+            bar.update(task, description=stage, completed=done, total=total or None, visible=True)
+
+        yield show
+
+
+def _status(client: Client, arguments: Namespace) -> _Report:
+    if status := client.status():
+        return _Report({"running": True} | status, status["summary"])
+    return _Report({"running": False}, "The server is not running. The first query starts it.", 1)
+
+
+def _stop(client: Client, arguments: Namespace) -> _Report:
+    stopped = client.stop()
+    return _Report({"stopped": stopped}, "Stopped." if stopped else "The server was not running.")
+
+
+def _doctor(client: Client, arguments: Namespace) -> _Report:
+    checks = client.doctor()
+    lines = [f"{'ok  ' if c.passed else 'FAIL'} {c.name}: {c.detail}" for c in checks]
+    failed = not all(check.passed for check in checks)
+    return _Report([check._asdict() for check in checks], "\n".join(lines), int(failed))
+
+
+def _index(client: Client, arguments: Namespace) -> _Report:
+    report = client.index(arguments.modules)
+    return _Report(
+        asdict(report),
+        f"{report.premises} premises in {report.modules} modules. Read {report.extracted_lemmas} "
+        f"lemmas of {report.extracted_modules} new or changed modules in {report.seconds:.1f} s.",
+    )
+
+
+def _select(client: Client, arguments: Namespace) -> _Report:
+    premises = client.select(
+        arguments.statement, imports=arguments.imports, count=arguments.count, hint=arguments.hint
+    )
+    lines = [
+        Text.assemble(
+            (p.name, "bold"), f" : {p.statement}\n", (f"    {p.score:.0%}, {p.reason}", "dim")
+        )
+        for p in premises
+    ]
+    return _Report([asdict(premise) for premise in premises], Text("\n").join(lines))
+
+
+def _eval(client: Client, arguments: Namespace) -> _Report:
+    from daps.evaluate.benchmark import Plan
+
+    options = {name: getattr(arguments, name) for name in Plan.__dataclass_fields__}
+    report = client.evaluate(Plan(**options))
+    selectors = report["selectors"].values()
+    table = Table("", *report["selectors"])
+    rows = {
+        "goals": "Goals",
+        "failures": "No answer",
+        "recall@16": "Recall@16",
+        "recall@32": "Recall@32",
+        "interval": "  95% interval",
+        "same_file": "  same-file premises",
+        "written": "  premises written out",
+        "daps_lead": "DAPS's lead on these goals",
+        "daps_lead_interval": "  95% interval",
+        "median_ms": "Median ms",
+        "p99_ms": "99th percentile ms",
+    }
+
+    def add_row(title: str, values: list[object]) -> None:
+        if any(value is not None for value in values):
+            table.add_row(title, *(Text("" if value is None else str(value)) for value in values))
+
+    for key, title in rows.items():
+        add_row(title, [figures.get(key) for figures in selectors])
+    for size in report["selectors"]["daps"]["by_labels"]:
+        add_row(f"Recall@32, {size} labels", [figures["by_labels"][size] for figures in selectors])
+    heading = (
+        "{goals} goals of {modules} modules ({split}; {path}). "
+        "Corpus: {corpus_theorems} theorems in {corpus_modules} modules."
+    )
+    return _Report(report, Group(heading.format(**report), table))
+
+
+def _train(client: Client, arguments: Namespace) -> _Report:
+    options = {name: getattr(arguments, name) for name in ("modules", "goals", "epochs", "seed")}
+    card = client.train(arguments.output, **options)
+    return _Report(
+        card,
+        f"Wrote {arguments.output}: trained on {card['training_goals']} goals, with a Recall@32 of "
+        f"{card['validation'][-1]['recall@32']} on {card['validation_goals']} validation goals.",
+    )
+
+
+_COMMANDS = {
+    "status": _status,
+    "stop": _stop,
+    "doctor": _doctor,
+    "index": _index,
+    "select": _select,
+    "eval": _eval,
+    "train": _train,
+}
+
+
+def run(arguments: Namespace) -> int:
+    with _progress_bar() as on_progress:
+        client = Client(getattr(arguments, "project", "."), on_progress=on_progress)
+        report = _COMMANDS[arguments.command](client, arguments)
+    if arguments.json:
+        print(json.dumps(report.data, indent=2, ensure_ascii=False))
+    else:
+        # Lean is full of brackets and colons, which are text here and no markup.
+        Console(markup=False, emoji=False, highlight=False, soft_wrap=True).print(report.shown)
+    return report.exit_code

@@ -1,0 +1,1 @@
+"""Measures selectors on a built project."""

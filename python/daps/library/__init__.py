@@ -1,0 +1,1 @@
+"""Statements and their dependency graph: read from compiled modules, kept in shards."""

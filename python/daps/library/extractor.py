@@ -1,0 +1,100 @@
+"""Drives `DapsTools.Extractor`, the Lean program that reads compiled modules."""
+
+import subprocess
+import tempfile
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from typing import Any
+
+import msgpack
+import numpy as np
+
+from daps.errors import DapsError
+from daps.jit import Array
+from daps.library import lemmas
+from daps.library.lemmas import Columns, Record
+from daps.library.modules import Import, Outline
+from daps.library.toolchain import Toolchain
+from daps.release import LEAN_SOURCES
+
+_AXIOM_BIT = np.uint64(2)
+_THEOREM = np.uint64(2**64 - 1)
+_NOWHERE = [2**31, 0, 2**31, 0, False]
+
+
+class Signatures:
+    """How to read each constant, of some modules, that is no theorem."""
+
+    def __init__(self, per_module: Iterable[Array]) -> None:
+        pairs = np.concatenate([np.array([0, _THEOREM], np.uint64), *per_module]).reshape(-1, 2)
+        self._ids, self._signatures = pairs[np.argsort(pairs[:, 0])].T.copy()
+        self.definitions = self._ids[self._signatures & _AXIOM_BIT == 0]
+
+    def answer(self, question: bytes) -> bytes:
+        ids = lemmas.name_ids(question)
+        places = np.searchsorted(self._ids, ids).clip(max=len(self._ids) - 1)
+        found = np.where(self._ids[places] == ids, self._signatures[places], _THEOREM)
+        return found.astype(">u8").tobytes()
+
+
+class Extractor:
+    """One Lean process."""
+
+    def __init__(self, toolchain: Toolchain) -> None:
+        toolchain.compile_tool("DapsTools.Extractor")
+        self._errors = tempfile.TemporaryFile()  # noqa: SIM115
+        self._process = subprocess.Popen(
+            [toolchain.lean, "--run", LEAN_SOURCES / "DapsTools" / "RunExtractor.lean"],
+            env=toolchain.environment(),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._errors,
+        )
+
+    def close(self) -> None:
+        self._process.kill()
+        self._process.communicate()
+        self._errors.close()
+
+    def _exchange(self, module: str, message: object) -> Any:
+        assert self._process.stdin and self._process.stdout
+        body = msgpack.packb(message)
+        with suppress(BrokenPipeError, ValueError):
+            self._process.stdin.write(len(body).to_bytes(4) + body)
+            self._process.stdin.flush()
+            size = int.from_bytes(self._process.stdout.read(4))
+            return msgpack.unpackb(self._process.stdout.read(size))
+        self._errors.seek(0)
+        said = self._errors.read().decode(errors="replace").strip() or "it crashed"
+        raise DapsError(
+            f"Lean could not read module {module} ({said}). Run `lake build` to rebuild it",
+            "unreadable",
+        )
+
+    def outline(self, module: str, key: str, parts: Sequence[str]) -> tuple[Outline, Array]:
+        """A module's outline and its signatures."""
+        reply = self._exchange(module, {"parts": parts})
+        outline = Outline(
+            module, key, reply["is_module"], tuple(map(Import._make, reply["imports"]))
+        )
+        return outline, lemmas.name_ids(reply["signatures"])
+
+    def describe(self, module: str, parts: Sequence[str], signatures: Signatures) -> Columns:
+        """A module's lemmas, in source order."""
+        question = self._exchange(module, {"parts": parts, "describe": True})
+        described = [
+            (Record(*record), place or _NOWHERE)
+            for record, place in self._exchange(module, signatures.answer(question))
+        ]
+        described.sort(key=lambda d: (d[1][:2], -d[1][2], -d[1][3], not d[1][4], d[0].name))
+        columns = lemmas.to_columns(
+            [record for record, _ in described], module, signatures.definitions
+        )
+        # What lies inside another lemma's range, as a `to_additive` twin does, is of its command.
+        command, command_end = 0, [0, 0]
+        for row, (_, place) in enumerate(described):
+            if place[:2] >= command_end:
+                command, command_end = command + 1, place[2:4]
+                columns["flags"][row] |= lemmas.WRITTEN * place[4]
+            columns["command"][row] = command
+        return columns

@@ -1,0 +1,200 @@
+"""Brings the shards of some modules, and of all that they import, up to date."""
+
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+import msgpack
+
+from daps.errors import DapsError
+from daps.jit import Array
+from daps.library.extractor import Extractor, Signatures
+from daps.library.modules import Outline, SearchPath, not_built, olean_parts
+from daps.library.shards import DamagedShard, Shards
+from daps.library.toolchain import Toolchain
+from daps.storage import digest_files, write_atomically
+
+_MAX_WORKERS = 8
+_Result = TypeVar("_Result")
+
+
+@dataclass
+class Progress:
+    """What a refresh has found so far. Other threads may read it."""
+
+    outlines: dict[str, Outline] = field(default_factory=dict)
+    # Those of `outlines` that have no shard yet.
+    missing: set[str] = field(default_factory=set)
+    extracted_modules: int = 0
+    extracted_lemmas: int = 0
+
+
+class _Known(NamedTuple):
+    stamp: object
+    outline: Outline
+    signatures: Array
+
+
+def _stamp(olean: str) -> object:
+    """Changes when a module is rebuilt. An edit to a proof may touch only the private part."""
+    main = os.stat(olean)  # noqa: PTH116
+    stamp = main.st_size, main.st_mtime_ns, main.st_ctime_ns
+    try:
+        private = os.stat(olean + ".private")  # noqa: PTH116
+    except FileNotFoundError:
+        return stamp
+    return (*stamp, private.st_size, private.st_mtime_ns, private.st_ctime_ns)
+
+
+class _Workers(ExitStack):
+    """Extractors that start when there is work for them."""
+
+    def __init__(self, toolchain: Toolchain) -> None:
+        super().__init__()
+        self._toolchain = toolchain
+        self._threads = ThreadPoolExecutor(min(_MAX_WORKERS, os.cpu_count() or 1))
+        self._own = threading.local()
+        self.callback(self._threads.shutdown, cancel_futures=True)
+
+    def extractor(self) -> Extractor:
+        """The calling thread's extractor."""
+        if not hasattr(self._own, "extractor"):
+            self._own.extractor = Extractor(self._toolchain)
+            self.callback(self._own.extractor.close)
+        extractor: Extractor = self._own.extractor
+        return extractor
+
+    def map(self, job: Callable[[str], _Result], modules: Iterable[str]) -> Iterator[_Result]:
+        return self._threads.map(job, modules)
+
+
+class Indexer:
+    """Knows which shard each `.olean` file has. Refreshes may run in several threads."""
+
+    def __init__(self, home: Path) -> None:
+        self.home = home
+        self.shards = Shards(home)
+        self._known: dict[str, _Known] = {}
+        # The catalog spares hashing every file again at each start.
+        self._catalog_path = self.shards.folder / "catalog"
+        self._catalog: dict[str, tuple[object, str]] = {}
+        with suppress(OSError, ValueError, TypeError):
+            stored = msgpack.unpackb(self._catalog_path.read_bytes(), use_list=False)
+            self._catalog = {path: (stamp, str(key)) for path, (stamp, key) in dict(stored).items()}
+
+    def forget(self) -> None:
+        """Makes the next refresh look at every shard again, as it must after one was damaged."""
+        self._known = {}
+
+    def refresh(
+        self,
+        folders: Sequence[str],
+        roots: Iterable[str],
+        progress: Progress,
+        on_shard: Callable[[], None] = lambda: None,
+    ) -> None:
+        """Fills `progress` with the outlines of `roots` and their imports, all with shards."""
+        toolchain = Toolchain(folders, self.home)
+        refresh = _Refresh(self, SearchPath(folders), toolchain, progress)
+        try:
+            with refresh.workers:
+                refresh.discover(roots)
+                refresh.extract(on_shard)
+        finally:
+            if refresh.hashed_files:
+                write_atomically(self._catalog_path, msgpack.packb(dict(self._catalog)))
+
+
+class _Refresh:
+    def __init__(
+        self, indexer: Indexer, search_path: SearchPath, toolchain: Toolchain, progress: Progress
+    ) -> None:
+        self.indexer, self.search_path, self.toolchain = indexer, search_path, toolchain
+        self.progress = progress
+        self.workers = _Workers(toolchain)
+        self.found: dict[str, _Known] = {}
+        self.hashed_files = False
+        self._fixed = tuple(f + os.sep for f in search_path.folders if Path(f) == toolchain.library)
+
+    def _stamp(self, module: str, olean: str) -> object:
+        try:
+            return self.toolchain.identity if olean.startswith(self._fixed) else _stamp(olean)
+        except FileNotFoundError:
+            raise not_built(module) from None
+
+    def _recall(self, module: str) -> _Known | None:
+        """What is known of a module whose files have not changed."""
+        olean = self.search_path.olean(module)
+        stamp = self._stamp(module, olean)
+        known = self.indexer._known.get(olean)
+        if known is not None and known.stamp == stamp:
+            return known
+        catalogued_stamp, key = self.indexer._catalog.get(olean, (None, ""))
+        return self._from_shard(module, olean, stamp, key) if catalogued_stamp == stamp else None
+
+    def _from_shard(self, module: str, olean: str, stamp: object, key: str) -> _Known | None:
+        try:
+            known = _Known(stamp, *self.indexer.shards.outline(module, key))
+        except DamagedShard:
+            return None
+        self.indexer._known[olean] = known
+        return known
+
+    def _read(self, module: str) -> _Known:
+        olean = self.search_path.olean(module)
+        stamp, parts = self._stamp(module, olean), olean_parts(olean)
+        try:
+            self.toolchain.check(module, olean)
+            key = digest_files(map(Path, parts))
+        except FileNotFoundError:
+            raise not_built(module) from None
+        self.indexer._catalog[olean] = stamp, key
+        self.hashed_files = True
+        if known := self._from_shard(module, olean, stamp, key):
+            return known
+        self.progress.missing.add(module)
+        return _Known(stamp, *self.workers.extractor().outline(module, key, parts))
+
+    def discover(self, roots: Iterable[str]) -> None:
+        frontier = list(dict.fromkeys(roots))
+        while frontier:
+            level = {module: self._recall(module) for module in frontier}
+            changed = [module for module, known in level.items() if known is None]
+            level.update(zip(changed, self.workers.map(self._read, changed), strict=True))
+            imported: dict[str, None] = {}
+            for module, known in level.items():
+                assert known
+                self.found[module] = known
+                self.progress.outlines[module] = known.outline
+                for edge in known.outline.imports:
+                    imported[edge.module] = None
+            frontier = [module for module in imported if module not in self.found]
+
+    def extract(self, on_shard: Callable[[], None]) -> None:
+        if not self.progress.missing:
+            return
+        signatures = Signatures(known.signatures for known in self.found.values())
+
+        def extract_one(module: str) -> int:
+            known, olean = self.found[module], self.search_path.olean(module)
+            if self.indexer.shards.has(known.outline.key):
+                return 0
+            columns = self.workers.extractor().describe(module, olean_parts(olean), signatures)
+            if self._stamp(module, olean) != known.stamp:
+                raise DapsError(f"module {module} is being rebuilt. Try again", "unreadable")
+            self.indexer.shards.write(known.outline, columns | {"signatures": known.signatures})
+            self.indexer._known[olean] = known
+            return len(columns["id"])
+
+        # Nearest first: they are the most useful to an editor that cannot wait.
+        modules = [module for module in self.found if module in self.progress.missing]
+        for module, count in zip(modules, self.workers.map(extract_one, modules), strict=True):
+            self.progress.missing.remove(module)
+            self.progress.extracted_modules += 1
+            self.progress.extracted_lemmas += count
+            on_shard()

@@ -1,0 +1,148 @@
+"""Lemmas as Lean describes them, and as columns of arrays."""
+
+import re
+import zlib
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from daps.errors import DapsError
+from daps.jit import Array, jit
+from daps.library import features, terms
+
+# `Daps.Extract.Lemma` sets the first five flags.
+SIMP, DEPRECATED, INSTANCE, PRIVATE, AXIOM = (1 << bit for bit in range(5))
+PLUMBING, LOGIC, WRITTEN, MALFORMED = (1 << bit for bit in range(5, 9))
+
+
+class Record(NamedTuple):
+    name: str
+    name_id: bytes
+    flags: int
+    statement: bytes
+    uses: bytes
+    docstring: str
+
+
+Columns = dict[str, Array]
+
+# One entry a lemma. `command` numbers the source commands; `size` counts a statement's features.
+PER_LEMMA = {"id": "u8", "flags": "u2", "namespace": "u4", "command": "u4", "size": "u2"}
+# A run of entries a lemma, with the run's length in the column `<name>_count`.
+RAGGED = {"name": "u1", "statement": "u1", "features": "u4", "uses": "u8", "docstring": "u1"}
+DTYPES = PER_LEMMA | RAGGED | {f"{name}_count": "u4" for name in RAGGED}
+
+_CORE = {"Init", "Std", "Lean", "Lake"}
+_LIBRARIES = _CORE | {"Batteries", "Mathlib"}
+_TACTIC_PACKAGES = {"Aesop", "Qq", "Plausible", "ProofWidgets", "ImportGraph", "Daps", "DapsTools"}
+_PLUMBING = {"Lean", "Lake", "Internal", "Tactic", "Meta", "Omega", "Grind"}
+# In Mathlib, `Linear` is mathematics.
+_CORE_PLUMBING = _PLUMBING | {"Linear", "ToInt", "SOM", "Simproc"}
+_PRIVATE_PREFIX = re.compile(r"_private\..*?\.0\.")
+
+
+def user_name(name: str) -> str:
+    """A name as its author wrote it."""
+    return _PRIVATE_PREFIX.sub("", name, 1) if name.startswith("_private.") else name
+
+
+def is_plumbing(module: str, name: str = "") -> bool:
+    """Whether a lemma only serves a tactic. Users' own modules and names never count as that."""
+    root = module.partition(".")[0]
+    if root not in _LIBRARIES:
+        return root in _TACTIC_PACKAGES
+    words = _CORE_PLUMBING if root in _CORE else _PLUMBING
+    return not (words.isdisjoint(module.split(".")) and words.isdisjoint(name.split(".")))
+
+
+def starts_of(counts: Array) -> Array:
+    """Where each run of a ragged column starts, and where the last one ends."""
+    return np.concatenate([[0], np.cumsum(counts, dtype=np.int64)])
+
+
+def _ragged(name: str, runs: Sequence[bytes]) -> Columns:
+    counts = np.array([len(run) for run in runs], np.uint32)
+    return {name: np.frombuffer(bytearray().join(runs), np.uint8), f"{name}_count": counts}
+
+
+@jit
+def _analyse(
+    text: Array, starts: Array, flags: Array, sizes: Array, counts: Array, out: Array
+) -> int:
+    """Finds the features of lemmas whose statements, names and docstrings alternate in `text`."""
+    total = 0
+    for row in range(len(flags)):
+        statement, name, docstring, end = starts[3 * row : 3 * row + 4]
+        tree = terms.parse(text[statement:name])
+        if len(tree) == 0:
+            flags[row] |= MALFORMED
+            continue
+        if terms.is_logic(tree):
+            flags[row] |= LOGIC
+        if flags[row] & AXIOM and not terms.is_proposition(tree, 0):
+            flags[row] |= PLUMBING
+        count = features.statement_features(tree, out[total : total + features.MAX_FEATURES])
+        sizes[row] = count
+        room = out[total : total + count + 64]
+        count = features.word_features(text[name:docstring], features.NAME, room, count)
+        counts[row] = features.word_features(text[docstring:end], features.DOC, room, count)
+        total += counts[row]
+    return total
+
+
+def to_columns(
+    records: Sequence[Record], module: str = "", definitions: Array | None = None
+) -> Columns:
+    """
+    The columns of these lemmas. Uses of `definitions`, a sorted array of name ids, are left out:
+    they are most of what a proof mentions, and no premises.
+    """
+    names = [user_name(record.name) for record in records]
+    flags = np.array(
+        [r.flags | PLUMBING * is_plumbing(module, n) for r, n in zip(records, names, strict=True)],
+        np.uint16,
+    )
+    runs = [
+        run
+        for record, name in zip(records, names, strict=True)
+        for run in (record.statement, name.encode(), record.docstring.encode())
+    ]
+    text = _ragged("text", runs)
+    sizes, counts = np.zeros(len(records), np.uint16), np.zeros(len(records), np.uint32)
+    found = np.empty(len(text["text"]) + 64 * len(records) + features.MAX_FEATURES, np.uint32)
+    total = _analyse(text["text"], starts_of(text["text_count"]), flags, sizes, counts, found)
+    if (malformed := np.flatnonzero(flags & MALFORMED)).size:
+        raise DapsError(f"the statement of {names[malformed[0]]} is not a term", "bad_request")
+    return {
+        "id": name_ids(b"".join(record.name_id for record in records)).reshape(len(records)),
+        "flags": flags,
+        "namespace": np.array([zlib.crc32(n.rpartition(".")[0].encode()) for n in names], "u4"),
+        "command": np.zeros(len(records), np.uint32),
+        "size": sizes,
+        "features": found[:total].copy(),
+        "features_count": counts,
+        **_ragged("name", [record.name.encode() for record in records]),
+        **_ragged("statement", runs[0::3]),
+        **_ragged("docstring", runs[2::3]),
+        **_uses_columns(records, definitions),
+    }
+
+
+def name_ids(packed: bytes) -> Array:
+    """The name ids that Lean wrote one after another."""
+    return np.frombuffer(packed, ">u8").astype(np.uint64)
+
+
+def _uses_columns(records: Sequence[Record], definitions: Array | None) -> Columns:
+    ids = name_ids(b"".join(record.uses for record in records))
+    owners = np.repeat(np.arange(len(records)), [len(record.uses) // 8 for record in records])
+    if definitions is not None and len(definitions):
+        kept = definitions.take(np.searchsorted(definitions, ids), mode="clip") != ids
+        ids, owners = ids[kept], owners[kept]
+    order = np.lexsort((ids, owners))
+    ids, owners = ids[order], owners[order]
+    first = np.ones(len(ids), bool)
+    first[1:] = (ids[1:] != ids[:-1]) | (owners[1:] != owners[:-1])
+    counts = np.bincount(owners[first], minlength=len(records)).astype(np.uint32)
+    return {"uses": ids[first], "uses_count": counts}

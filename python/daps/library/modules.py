@@ -1,0 +1,100 @@
+"""Compiled modules: where their files are, what they import, and what an importer sees."""
+
+import os
+import re
+from collections import deque
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from daps.errors import DapsError
+
+
+class Import(NamedTuple):
+    module: str
+    is_public: bool = True
+    is_all: bool = False
+    is_meta: bool = False
+
+
+class Outline(NamedTuple):
+    """What is known of a module without loading its lemmas."""
+
+    name: str
+    key: str
+    is_module: bool
+    imports: tuple[Import, ...]
+
+
+class Sight(NamedTuple):
+    """How a file sees a module."""
+
+    distance: int
+    with_private: bool
+
+
+def components(module: str) -> list[str]:
+    if "«" not in module:
+        return module.split(".")
+    return [quoted or plain for quoted, plain in re.findall(r"«([^»]*)»|([^.]+)", module)]
+
+
+def module_name(relative: Path) -> str:
+    """The module of a file, given its path inside a library folder."""
+    parts = relative.with_suffix("").parts
+    return ".".join(p if re.fullmatch(r"[^\W\d][\w'!?]*", p) else f"«{p}»" for p in parts)
+
+
+class SearchPath:
+    """Finds modules as Lean does: in the first folder that has their top-level name."""
+
+    def __init__(self, folders: Sequence[str]) -> None:
+        self.folders = tuple(folders)
+        self._roots: dict[str, str] = {}
+
+    def olean(self, module: str) -> str:
+        # Plain strings, since each newly opened file does this for all of Mathlib.
+        parts = components(module)
+        if parts[0] not in self._roots:
+            for folder in self.folders:
+                if Path(folder, parts[0]).is_dir() or Path(folder, f"{parts[0]}.olean").exists():
+                    self._roots[parts[0]] = folder
+                    break
+            else:
+                raise not_built(module)
+        return f"{self._roots[parts[0]]}{os.sep}{os.sep.join(parts)}.olean"  # noqa: PTH118
+
+
+def not_built(module: str) -> DapsError:
+    message = f"module {module} is not built: Lean's search path has no .olean file for it"
+    return DapsError(f"{message}. Run `lake build`", "not_built")
+
+
+def built_modules(folder: Path) -> Iterator[str]:
+    return (module_name(path.relative_to(folder)) for path in sorted(folder.rglob("*.olean")))
+
+
+def olean_parts(olean: str) -> list[str]:
+    """A module's files, in the order that Lean reads them in."""
+    if Path(f"{olean}.private").exists():
+        return [olean, f"{olean}.server", f"{olean}.private"]
+    return [olean]
+
+
+def visible_modules(
+    imports: Sequence[Import], is_module: bool, outlines: Mapping[str, Outline]
+) -> dict[str, Sight]:
+    """What a file sees of `outlines`, by the rules of Lean's `importModulesCore`."""
+    seen: dict[str, Sight] = {}
+    queue = deque([(imports, 1, True)])
+    while queue:
+        edges, distance, open_inside = queue.popleft()
+        for module, is_public, is_all, _ in edges:
+            with_private = is_module and open_inside and is_all
+            known = seen.get(module)
+            if known is not None and (known.with_private or not with_private):
+                continue
+            if (is_public or open_inside or not is_module) and module in outlines:
+                seen[module] = Sight(known.distance if known else distance, with_private)
+                queue.append((outlines[module].imports, distance + 1, with_private))
+    return seen

@@ -1,0 +1,174 @@
+"""The lemmas in memory: rows that are only ever added, shared by all projects and files."""
+
+import threading
+from collections.abc import Sequence
+
+import numpy as np
+
+from daps.jit import Array, jit
+from daps.library import lemmas
+from daps.library.lemmas import Columns
+from daps.library.postings import Rows, chain_rows, entries_of, sort_postings
+from daps.library.shards import Shards
+
+LOADED_COLUMNS = [name for name in lemmas.DTYPES if not name.startswith("docstring")]
+NO_SHARD = 0
+# Chains are quick to extend and slow to walk. Past this many links they are sorted into the table.
+_MAX_LINKS = 1_000_000
+_SHARDS_PER_STEP = 128
+
+
+class _Column:
+    """An array that grows at its end. Views of it stay valid."""
+
+    def __init__(self, dtype: str, first: Sequence[int] = ()) -> None:
+        self._buffer = np.array(first, dtype)
+        self.values = self._buffer
+
+    def extend(self, more: Array) -> None:
+        size, needed = len(self.values), len(self.values) + len(more)
+        if needed > len(self._buffer):
+            self._buffer = np.empty(2 * needed, self._buffer.dtype)
+            self._buffer[:size] = self.values
+        self._buffer[size:needed] = more
+        self.values = self._buffer[:needed]
+
+
+@jit
+def _number_names(ids: Array, table: Array, numbered: int, out: Array) -> int:
+    """Numbers `ids` from 1 through an open-addressing table of (id, number)."""
+    mask = len(table) - 1
+    for at in range(len(ids)):
+        place = ids[at] & mask
+        while table[place, 1] and table[place, 0] != ids[at]:
+            place = (place + 1) & mask
+        if not table[place, 1]:
+            if 2 * numbered > mask:
+                return -numbered
+            numbered += 1
+            table[place, 0], table[place, 1] = ids[at], numbered
+        out[at] = table[place, 1]
+    return numbered
+
+
+class _NameNumbers:
+    """Small numbers for 64-bit name ids."""
+
+    def __init__(self) -> None:
+        self._table = np.zeros((1 << 16, 2), np.int64)
+        self.count = 0
+
+    def number(self, ids: Array) -> Array:
+        out = np.empty(len(ids), np.int32)
+        while (count := _number_names(ids.view(np.int64), self._table, self.count, out)) < 0:
+            known = self._table[self._table[:, 1] > 0]
+            in_order = known[np.argsort(known[:, 1]), 0]
+            self._table = np.zeros((4 * len(self._table), 2), np.int64)
+            self.count = _number_names(in_order, self._table, 0, np.empty(len(known), np.int32))
+        self.count = count
+        return out
+
+
+class Store:
+    """Hold `lock` to read it. Loading takes the lock only for short steps."""
+
+    def __init__(self) -> None:
+        self.lock = threading.RLock()
+        self.names = _NameNumbers()
+        self._loading = threading.Lock()
+        dtypes = lemmas.DTYPES | {
+            "name_number": "i4",
+            "name_hash": "u4",
+            "shard": "i4",
+            "uses": "i4",
+        }
+        self._columns = {
+            name: _Column("i8", [0]) if name.endswith("_start") else _Column(dtypes[name])
+            for name in (*Rows._fields, "name", "name_start", "command")
+        }
+        self._take_rows()
+        self.postings = sort_postings(self.rows, 0, 1)
+        self._links = 0
+        # The rows of each shard that can be searched.
+        self.shard_rows: dict[str, range] = {}
+        self.shard_count = 0
+
+    def __len__(self) -> int:
+        return len(self.rows.flags)
+
+    def _take_rows(self) -> None:
+        self.rows = Rows(*(self._columns[name].values for name in Rows._fields))
+
+    def name(self, row: int) -> str:
+        start = self._columns["name_start"].values
+        return self._columns["name"].values[start[row] : start[row + 1]].tobytes().decode()
+
+    @property
+    def commands(self) -> Array:
+        """For each row, the number of its source command within its module."""
+        return self._columns["command"].values
+
+    def _append(self, columns: Columns, shard: Array) -> range:
+        first = len(self)
+        derived = {
+            "name_number": self.names.number(columns["id"]),
+            "name_hash": columns["id"].astype(np.uint32),
+            "uses": self.names.number(columns["uses"]),
+            "shard": shard,
+        }
+        for name, column in self._columns.items():
+            if name.endswith("_start"):
+                counts = columns[name.replace("_start", "_count")]
+                column.extend(column.values[-1] + np.cumsum(counts, dtype=np.int64))
+            else:
+                column.extend(derived[name] if name in derived else columns[name])
+        self._take_rows()
+        return range(first, len(self))
+
+    def _chain(self, added: range) -> None:
+        needed = self._links + entries_of(self.rows, added.start, added.stop) + 1
+        if needed > len(self.postings.chain):
+            chain = np.empty((2 * needed, 2), np.int32)
+            chain[: self._links + 1] = self.postings.chain[: self._links + 1]
+            self.postings = self.postings._replace(chain=chain)
+        self._links = chain_rows(self.rows, added.start, added.stop, self.postings, self._links)
+
+    def add_lemmas(self, columns: Columns) -> range:
+        """Adds lemmas of an open file."""
+        with self.lock:
+            added = self._append(columns, np.full(len(columns["id"]), NO_SHARD))
+            self._chain(added)
+        return added
+
+    def load(self, shards: Shards, keys: Sequence[str]) -> None:
+        """Adds those of these shards that are not here yet."""
+        if all(key in self.shard_rows for key in keys):
+            return
+        with self._loading:
+            new = [key for key in dict.fromkeys(keys) if key not in self.shard_rows]
+            loaded: dict[str, range] = {}
+            unsorted = False
+            for step in range(0, len(new), _SHARDS_PER_STEP):
+                some = new[step : step + _SHARDS_PER_STEP]
+                columns, counts = shards.columns(some, LOADED_COLUMNS)
+                with self.lock:
+                    numbers = np.arange(len(some)) + self.shard_count + 1
+                    self.shard_count += len(some)
+                    added = self._append(columns, np.repeat(numbers, counts))
+                    links = self._links + entries_of(self.rows, added.start, added.stop)
+                    unsorted |= links > _MAX_LINKS
+                    if not unsorted:
+                        self._chain(added)
+                starts = (added.start + lemmas.starts_of(np.array(counts))).tolist()
+                loaded.update(zip(some, map(range, starts, starts[1:]), strict=False))
+            if unsorted:
+                self._sort()
+            self.shard_rows = self.shard_rows | loaded
+
+    def _sort(self) -> None:
+        with self.lock:
+            rows, count = self.rows, len(self)
+        postings = sort_postings(rows, count, 1)
+        with self.lock:
+            self.postings, self._links = postings, 0
+            self._chain(range(count, len(self)))

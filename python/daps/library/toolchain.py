@@ -1,0 +1,109 @@
+"""A project's Lean toolchain, and DAPS's own Lean code compiled with it."""
+
+import os
+import re
+import subprocess
+from collections.abc import Sequence
+from pathlib import Path
+
+import xxhash
+from filelock import FileLock
+
+from daps.errors import DapsError
+from daps.release import LEAN_SOURCES, VERSION
+from daps.storage import digest_files
+
+SUPPORTED_LEAN = "4.33"
+_OLEAN_HEADER_SIZE = 80
+_OWN_IMPORT = re.compile(r"^(?:public |meta )*import (Daps\S*)", re.MULTILINE)
+
+
+def _header(olean: str | Path) -> bytes:
+    with Path(olean).open("rb") as file:
+        return file.read(_OLEAN_HEADER_SIZE)
+
+
+def _version(header: bytes) -> str:
+    return header[7:40].rstrip(b"\0").decode(errors="replace").removesuffix("-pre")
+
+
+class Toolchain:
+    """The Lean whose own library is on a search path."""
+
+    def __init__(self, search_path: Sequence[str], home: Path) -> None:
+        libraries = [Path(f) for f in search_path if Path(f, "Init.olean").exists()]
+        if not libraries:
+            raise DapsError(
+                "Lean's own library (Init.olean) is not on the search path. Check LEAN_PATH",
+                "toolchain",
+            )
+        self.library = libraries[0].resolve()
+        self.root = self.library.parents[1]
+        self.lean = self.root / "bin" / "lean"
+        self._header = _header(self.library / "Init.olean")
+        self.version = _version(self._header)
+        if not self.version.startswith(f"{SUPPORTED_LEAN}."):
+            raise DapsError(
+                f"DAPS {VERSION} needs Lean {SUPPORTED_LEAN}, but this project uses Lean "
+                f"{self.version}. Change its lean-toolchain, or use the DAPS release made for it",
+                "toolchain",
+            )
+        installed = (self.library / "Init.olean").stat()
+        self.identity = f"{self.root}:{installed.st_ino}:{installed.st_ctime_ns}"
+        sources = digest_files(sorted(LEAN_SOURCES.rglob("*.lean")))
+        self.tools = (
+            home
+            / "tools"
+            / xxhash.xxh3_64_hexdigest(f"{self.root}{sources}".encode() + self._header)
+        )
+
+    def check(self, module: str, olean: str) -> None:
+        """Lean may crash on another version's files, so they never reach it."""
+        header = _header(olean)
+        if header == self._header:
+            return
+        # Some builds of Lean mark their own library differently from what they write.
+        self.compile_tool("Daps.Version")
+        if header != _header(self.tools / "Daps" / "Version.olean"):
+            origin = f"by Lean {_version(header)}" if header.startswith(b"olean") else "wrongly"
+            raise DapsError(
+                f"module {module} was built {origin}, and the toolchain at {self.root} (Lean "
+                f"{self.version}) cannot read it. Run `lake build` to rebuild it",
+                "toolchain",
+            )
+
+    def environment(self, search_path: Sequence[str] = ()) -> dict[str, str]:
+        """The environment in which Lean finds the compiled tools, and then `search_path`."""
+        # The server outlives the project that started it, whose settings must not carry over.
+        kept = {k: v for k, v in os.environ.items() if not k.startswith("LEAN_")}
+        kept.pop("LD_LIBRARY_PATH", None)
+        return kept | {"LEAN_PATH": os.pathsep.join([str(self.tools), *search_path])}
+
+    def compile_tool(self, module: str) -> None:
+        """Compiles one of DAPS's Lean modules, and those it imports, unless that is done."""
+        relative = Path(*module.split("."))
+        source, target = (LEAN_SOURCES / relative).with_suffix(".lean"), self.tools / relative
+        if target.with_suffix(".done").exists():
+            return
+        for imported in _OWN_IMPORT.findall(source.read_text(encoding="utf-8")):
+            self.compile_tool(imported)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(target.with_suffix(".lock")):
+            if target.with_suffix(".done").exists():
+                return
+            command: list[str | Path] = [
+                self.lean,
+                "-R",
+                LEAN_SOURCES,
+                "-o",
+                target.with_suffix(".olean"),
+                source,
+            ]
+            run = subprocess.run(command, env=self.environment(), capture_output=True, text=True)
+            if run.returncode:
+                raise DapsError(
+                    f"Lean {self.version} at {self.root} cannot compile DAPS's {module}. Use the "
+                    f"DAPS release made for this toolchain. Lean said:\n{run.stdout}{run.stderr}",
+                    "toolchain",
+                )
+            target.with_suffix(".done").touch()

@@ -1,0 +1,141 @@
+"""What one goal can see: a mask over the store, and statistics of just those rows."""
+
+import copy
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from daps.jit import Array, jit
+from daps.library import lemmas
+from daps.library.modules import Import, Outline, components, visible_modules
+from daps.library.postings import ALL_SLOTS, count_rows
+from daps.library.store import Store
+
+# An EXAMPLE's proof is evidence, but its name is not usable: another module's private lemma.
+HIDDEN, EXAMPLE, LOGIC, PREMISE = range(4)
+
+
+def _states_by_flags(with_private: bool) -> Array:
+    flags = np.arange(2 * lemmas.MALFORMED)
+    states = np.where(flags & lemmas.LOGIC, LOGIC, PREMISE)
+    if not with_private:
+        states[flags & lemmas.PRIVATE > 0] = EXAMPLE
+    states[flags & (lemmas.DEPRECATED | lemmas.INSTANCE | lemmas.PLUMBING) > 0] = HIDDEN
+    return states.astype(np.uint8)
+
+
+_IMPORTED_STATE, _OWN_STATE = _states_by_flags(False), _states_by_flags(True)
+
+
+class Header(NamedTuple):
+    """The top of a Lean file."""
+
+    module: str
+    is_module: bool
+    imports: Sequence[Import]
+
+
+class Imported:
+    """The loaded modules that a header makes visible."""
+
+    def __init__(self, store: Store, header: Header, outlines: Mapping[str, Outline]) -> None:
+        shard_rows, rows = store.shard_rows, store.rows
+        self.state = np.zeros(len(rows.flags), np.uint8)
+        # By shard number. Open files' lemmas have the number 0.
+        self.distance = np.zeros(store.shard_count + 1, np.float32)
+        self.kinship = np.zeros(store.shard_count + 1, np.float32)
+        self.modules = 0
+        own = components(header.module)
+        prefixes = [".".join(own[:depth]) + "." for depth in range(len(own), 0, -1)]
+        kinship: dict[str, int] = {}
+        seen = np.zeros(store.shard_count + 1, bool)
+        private = []
+        for module, sight in visible_modules(header.imports, header.is_module, outlines).items():
+            span = shard_rows.get(outlines[module].key)
+            self.modules += span is not None
+            if span:
+                folder, shard = module[: module.rfind(".") + 1], rows.shard[span.start]
+                if folder not in kinship:
+                    kinship[folder] = sum(map(folder.startswith, prefixes))
+                seen[shard] = True
+                self.distance[shard], self.kinship[shard] = sight.distance, kinship[folder]
+                if sight.with_private:
+                    private.append(slice(span.start, span.stop))
+        np.multiply(_IMPORTED_STATE[rows.flags], seen[rows.shard], out=self.state)
+        for part in private:
+            self.state[part] = _OWN_STATE[rows.flags[part]]
+
+    def flattened(self, store: Store, more: Array) -> "Imported":
+        """These modules and the rows `more`, as a file elsewhere sees them through one import."""
+        flat = copy.copy(self)
+        flat.state = self.state.copy()
+        flat.state[more] = _IMPORTED_STATE[store.rows.flags[more]]
+        flat.distance, flat.kinship = np.full_like(self.distance, 2), np.zeros_like(self.kinship)
+        return flat
+
+
+class Seen(NamedTuple):
+    """A view as the compiled loops take it."""
+
+    state: Array
+    # How many visible rows have each slot.
+    frequency: Array
+    # The visible premise of each name number, or -1.
+    premise_named: Array
+    # 1 for the last lemma of the open file, 2 for the one before, and 0 for an imported one.
+    recency: Array
+    log_total: float
+
+
+@jit
+def _name_premises(state: Array, name_number: Array, out: Array) -> None:
+    for row in range(len(state)):
+        if state[row] == PREMISE:
+            out[name_number[row]] = row
+
+
+class View:
+    """Moves from one goal's sight to the next by counting only the rows that differ."""
+
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self.imported: Imported | None = None
+        self.file = np.zeros(0, np.int64)
+        empty = np.zeros(0, np.int32)
+        self.seen = Seen(np.zeros(0, np.uint8), np.zeros(ALL_SLOTS, np.int32), empty, empty, 0.0)
+
+    def distance_to(self, imported: Imported) -> int:
+        """About how many rows `show` would have to count."""
+        if imported is self.imported:
+            return 0
+        common = min(len(self.seen.state), len(imported.state))
+        return 1 + int(
+            np.count_nonzero(self.seen.state[:common] != imported.state[:common])
+            + np.count_nonzero(self.seen.state[common:])
+            + np.count_nonzero(imported.state[common:])
+        )
+
+    def show(self, imported: Imported, file: Array) -> None:
+        """Sees `imported`, and the rows `file` as the open file's lemmas so far."""
+        rows = self.store.rows
+        file = file[_OWN_STATE[rows.flags[file]] != HIDDEN]
+        current = len(self.seen.state) == len(self.store) and imported is self.imported
+        if current and np.array_equal(file, self.file):
+            return
+        state, before = np.zeros((2, len(self.store)), np.uint8)
+        state[: len(imported.state)] = imported.state
+        state[file] = _OWN_STATE[rows.flags[file]]
+        before[: len(self.seen.state)] = self.seen.state
+        changed = np.flatnonzero((state > 0) != (before > 0))
+        count_rows(rows, changed[state[changed] > 0], 1, self.seen.frequency)
+        count_rows(rows, changed[state[changed] == 0], -1, self.seen.frequency)
+        premise_named = np.full(self.store.names.count + 1, -1, np.int32)
+        _name_premises(state, rows.name_number, premise_named)
+        own = file[state[file] == PREMISE]
+        premise_named[rows.name_number[own]] = own
+        recency = np.zeros(len(state), np.int32)
+        recency[file] = np.arange(len(file), 0, -1)
+        log_total = float(np.log(np.count_nonzero(state) + 2))
+        self.seen = Seen(state, self.seen.frequency, premise_named, recency, log_total)
+        self.imported, self.file = imported, file

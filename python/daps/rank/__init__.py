@@ -1,0 +1,1 @@
+"""From a goal to ranked premises."""

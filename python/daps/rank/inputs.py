@@ -1,0 +1,125 @@
+"""The numbers that the network ranks by. None of them names a symbol."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from daps.jit import Array
+from daps.library import lemmas, terms
+from daps.library.features import SLOTS
+from daps.library.postings import USE_SLOTS
+from daps.rank import hubs, search
+from daps.rank.bags import COVERAGE_COLUMNS, coverage, similarities
+from daps.rank.matching import MATCH_COLUMNS, matches
+from daps.rank.search import Scores
+from daps.rank.sources import SOURCE_WEIGHTS, Evidence
+
+CANDIDATES = 768
+_SCORES = len(SOURCE_WEIGHTS) + 3
+COLUMNS = 1 + MATCH_COLUMNS + 2 * COVERAGE_COLUMNS + 2 * _SCORES + 20
+# Raised when a column changes its meaning: a model is tied to the inputs it was trained on.
+INPUTS_VERSION = 1
+
+
+class Inputs(NamedTuple):
+    """Padded to `CANDIDATES` rows. The first column is 1 for a candidate and 0 for padding."""
+
+    columns: Array
+    links: Array
+    hubs: Array
+
+    @property
+    def matches(self) -> Array:
+        return self.columns[:, 1 : 1 + MATCH_COLUMNS]
+
+
+def _group_shares(groups: Array, weights: Array) -> Array:
+    """For each member, the weight of the others in its group."""
+    _, group = np.unique(groups, return_inverse=True)
+    others = (np.bincount(group, weights)[group] - weights).clip(min=0)
+    shares: Array = np.sqrt(others / (weights.sum() + 1e-9))
+    return shares
+
+
+def _scores(evidence: Evidence, candidates: Scores) -> Array:
+    """Each source's score, on a log scale and relative to the best in the group."""
+    view, members = evidence.view, candidates.rows
+    by_source = {
+        name: search.look_up(evidence.sources[name], members, evidence.scratch)
+        for name in SOURCE_WEIGHTS
+    }
+    rows, seen = view.store.rows, view.seen
+    by_source["similar"], by_source["covered"] = similarities(rows, seen, evidence.bag, members)
+    like_expected, by_source["expected"] = similarities(rows, seen, evidence.expected, members)
+    near, cosines = evidence.neighbours
+    cited = search.citations(rows, seen, near)
+    # Neighbours come best first, and of repeated rows the last written stays.
+    users = Scores(
+        cited.premises[::-1].copy(), np.repeat(cosines, np.diff(cited.start))[::-1].copy()
+    )
+    nearest_user = search.look_up(users, members, evidence.scratch)
+    scores = np.stack([*by_source.values(), like_expected, nearest_user, candidates.values])
+    relative = scores / scores.max(axis=1, initial=1e-9, keepdims=True)
+    return np.concatenate([np.log1p(300 * scores) / 3, relative]).T
+
+
+def _circumstances(evidence: Evidence, candidates: Scores) -> list[Array | float]:
+    """Where a candidate stands and how it is used, then a few facts about the goal."""
+    view, members = evidence.view, candidates.rows
+    assert view.imported
+    rows, seen = view.store.rows, view.seen
+    recency, flags, namespace = seen.recency[members], rows.flags[members], rows.namespace[members]
+    shard = np.where(recency > 0, 0, rows.shard[members])
+    users = seen.frequency[SLOTS + rows.name_number[members] % USE_SLOTS]
+    near, cosines = evidence.neighbours
+    near_votes = search.look_up(evidence.sources["votes_all"], members, evidence.scratch)
+    latest = rows.namespace[view.file[-8:]]
+    target = terms.conclusion_of(evidence.tree, 0)
+    return [
+        flags & lemmas.SIMP > 0,
+        flags & lemmas.PRIVATE > 0,
+        np.log1p(users) / 3,
+        users == 0,
+        np.log1p(1000 * near_votes / (users + 1)) / 2,
+        np.log1p(np.diff(search.citations(rows, seen, members).start)) / 2,
+        np.log(rows.size[members]) / 3,
+        recency > 0,
+        np.log1p(recency) / 3,
+        np.log1p(view.imported.distance[shard]),
+        view.imported.kinship[shard] / 2,
+        _group_shares(shard, candidates.values**2),
+        _group_shares(namespace, candidates.values**2),
+        (namespace[:, None] == latest).sum(axis=1) / 8,
+        (namespace[:, None] == rows.namespace[near[:8]]).sum(axis=1) / 8,
+        np.log1p(len(view.file)) / 3,
+        cosines[:1].sum(),
+        np.log(len(evidence.tree) - target) / 3,
+        np.log1p(target) / 3,
+        evidence.tree[target, terms.SYMBOL] & terms.TAG_MASK == terms.EQUATION,
+    ]
+
+
+def describe(evidence: Evidence, candidates: Scores) -> Inputs:
+    """The network's inputs for up to `CANDIDATES` candidates."""
+    view, members = evidence.view, candidates.rows
+    rows = view.store.rows
+    inputs = Inputs(
+        np.zeros((CANDIDATES, COLUMNS), np.float32),
+        np.zeros((CANDIDATES, sum(hubs.LINK_COUNTS)), np.uint8),
+        np.zeros((sum(hubs.HUB_COUNTS), hubs.HUB_COLUMNS), np.float32),
+    )
+    blocks = [
+        np.ones((len(members), 1), np.float32),
+        matches(rows, evidence.tree, members),
+        coverage(rows, view.seen, evidence.bag, members),
+        coverage(rows, view.seen, evidence.expected, members),
+        _scores(evidence, candidates),
+    ]
+    filled = sum(block.shape[1] for block in blocks)
+    np.concatenate(blocks, axis=1, out=inputs.columns[: len(members), :filled])
+    for column, values in zip(
+        range(filled, COLUMNS), _circumstances(evidence, candidates), strict=True
+    ):
+        inputs.columns[: len(members), column] = values
+    hubs.connect(evidence, candidates, inputs.links, inputs.hubs)
+    return inputs

@@ -1,0 +1,56 @@
+"""A few words on why a premise is suggested."""
+
+import numpy as np
+
+from daps.jit import Array
+from daps.rank import matching, search
+from daps.rank.inputs import Inputs
+from daps.rank.search import Scores
+from daps.rank.sources import Evidence
+
+TAIL_REASON = "also in scope"
+_SIMILAR_ENOUGH = 0.25
+
+
+def explain(evidence: Evidence, members: Array, inputs: Inputs) -> tuple[Array, Array]:
+    """For each candidate a reason, and the row of the theorem that the reason ends with, or -1."""
+    view, scratch = evidence.view, evidence.scratch
+
+    def source(name: str) -> Array:
+        return search.look_up(evidence.sources[name], members, scratch)
+
+    def first_user(proofs: Array) -> Array:
+        cited = search.citations(view.store.rows, view.seen, proofs)
+        order = np.repeat(np.arange(1, len(proofs) + 1, dtype=np.float32), np.diff(cited.start))
+        first = Scores(cited.premises[::-1].copy(), order[::-1].copy())
+        return np.append(-1, proofs).take(search.look_up(first, members, scratch).astype(int))
+
+    near, cosines = (part[:64] for part in evidence.neighbours)
+    similar_user = first_user(near[cosines >= _SIMILAR_ENOUGH])
+    earlier_user = first_user(view.file[::-1][:64].copy())
+    matches, nobody = inputs.matches[: len(members)], np.full(len(members), -1)
+    rewrites = matches[:, matching.IS_EQUATION] > 0
+    choices = [
+        (view.seen.recency[members] > 0, "earlier in this file", nobody),
+        (source("hint") > 0.5, "has the words of the hint", nobody),
+        (similar_user >= 0, "used by the similar", similar_user),
+        (earlier_user >= 0, "used above by", earlier_user),
+        (
+            (matches[:, matching.CLOSES_GOAL] > 1.5) & (matches[:, matching.CONCLUSION_MATCH] > 1),
+            "its conclusion has the form of the goal",
+            nobody,
+        ),
+        (rewrites & (matches[:, matching.LEFT_MATCH] > 0), "its left side is in the goal", nobody),
+        (
+            rewrites & (matches[:, matching.RIGHT_MATCH] > 0),
+            "its right side is in the goal",
+            nobody,
+        ),
+        (source("analogy") > 0.1, "like a lemma that a similar proof uses", nobody),
+        (source("similar") >= _SIMILAR_ENOUGH, "its statement is like the goal", nobody),
+        (source("votes_all") + source("used_together") > 0, "used in related proofs", nobody),
+    ]
+    applies, texts, witnesses = zip(*choices, strict=True)
+    return np.select(applies, texts, "related to the likely premises"), np.select(
+        applies, witnesses, -1
+    )

@@ -1,0 +1,172 @@
+"""The candidate sources: each scores some premises from one kind of evidence."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from daps.errors import DapsError
+from daps.jit import Array
+from daps.library import features, terms
+from daps.library.features import SLOTS
+from daps.library.postings import USE_SLOTS
+from daps.library.view import LOGIC, PREMISE, View
+from daps.rank import search
+from daps.rank.analogy import analogues
+from daps.rank.bags import Bag, bag_of_lemmas, bag_of_statement, similarities
+from daps.rank.search import Scores, citations, votes
+
+# How much each source's order counts when the candidates are chosen.
+SOURCE_WEIGHTS = {
+    "similar": 0.8,
+    "covered": 1.0,
+    "votes_8": 1.0,
+    "votes_64": 1.0,
+    "votes_all": 1.5,
+    "file_recent": 1.0,
+    "file_similar": 0.5,
+    "recent": 0.4,
+    "analogy": 0.5,
+    "second_hop": 0.5,
+    "used_together": 0.7,
+    "expected": 1.0,
+    "beside": 0.4,
+}
+_POSTINGS_BUDGET = 60_000
+_NEIGHBOURS = 768
+_FILE_LEMMAS = 400
+_SEEDS = 32
+
+
+def _union(*parts: Array, scratch: Array) -> Array:
+    members = np.concatenate(parts)
+    return search.tally(members, np.ones(len(members), np.float32), scratch).rows
+
+
+@dataclass
+class Evidence:
+    """All that the sources found for one goal."""
+
+    view: View
+    scratch: Array
+    tree: Array
+    bag: Bag
+    # The goal's features and those of its likely premises: what the proof will probably mention.
+    expected: Bag
+    neighbours: Scores
+    sources: dict[str, Scores]
+
+    def usable(self, members: Array) -> Array:
+        """Which members may be suggested. Pure logic is, for a goal of pure logic."""
+        lowest = LOGIC if terms.is_logic(self.tree) else PREMISE
+        return self.view.seen.state[members] >= lowest
+
+    def best(self, scores: Scores, count: int) -> Scores:
+        return search.best(scores, count, self.view.store.rows)
+
+    def usable_best(self, scores: Scores, count: int) -> Scores:
+        kept = self.usable(scores.rows)
+        return self.best(Scores(scores.rows[kept], scores.values[kept]), count)
+
+    def fuse(self, count: int) -> Scores:
+        """The best `count` over all sources so far, by reciprocal rank."""
+        members, amounts = [], []
+        for name, scores in self.sources.items():
+            top = self.usable_best(scores, count).rows
+            members.append(top)
+            amounts.append(SOURCE_WEIGHTS[name] / np.arange(8, 8 + len(top), dtype=np.float32))
+        fused = search.tally(np.concatenate(members), np.concatenate(amounts), self.scratch)
+        return self.best(fused, count)
+
+    def scan(self, slots: Array, worth: Array, budget: int) -> Scores:
+        view = self.view
+        return search.scan(view.store.postings, view.seen, slots, worth, budget, self.scratch)
+
+
+def gather(view: View, statement: Array, scratch: Array) -> Evidence:
+    """Runs every source. `scratch` has a zero for each row, and has them again afterwards."""
+    tree = terms.parse(statement)
+    if not len(tree):
+        raise DapsError("the goal is not a term", "bad_request")
+    found = np.empty(features.MAX_FEATURES, np.uint32)
+    bag = bag_of_statement(found[: features.statement_features(tree, found)])
+    nothing = Scores(np.zeros(0, np.int64), np.zeros(0, np.float32))
+    evidence = Evidence(view, scratch, tree, bag, bag, nothing, {})
+    _from_statements(evidence)
+    _from_similar_proofs(evidence)
+    _from_this_file(evidence)
+    _from_likely_premises(evidence)
+    return evidence
+
+
+def _from_statements(evidence: Evidence) -> None:
+    view, rows = evidence.view, evidence.view.store.rows
+    found = evidence.scan(*search.slots_of_bag(evidence.bag, view.seen, 0.0), _POSTINGS_BUDGET)
+    sizes = rows.size[found.rows] + np.float32(4)
+    shortlist = _union(
+        evidence.best(Scores(found.rows, found.values / np.sqrt(sizes)), 1000).rows,
+        evidence.best(Scores(found.rows, found.values / sizes), 600).rows,
+        view.file[-_FILE_LEMMAS:],
+        scratch=evidence.scratch,
+    )
+    cosines, covers = similarities(rows, view.seen, evidence.bag, shortlist)
+    evidence.sources["similar"] = Scores(shortlist, cosines)
+    evidence.sources["covered"] = Scores(shortlist, covers)
+    evidence.neighbours = evidence.best(Scores(shortlist, cosines), _NEIGHBOURS)
+
+
+def _from_similar_proofs(evidence: Evidence) -> None:
+    view, store, scratch = evidence.view, evidence.view.store, evidence.scratch
+    members, cosines = evidence.neighbours
+    cited = citations(store.rows, view.seen, members)
+    evidence.sources["votes_8"] = votes(cited, cosines[:8] ** 2, scratch)
+    evidence.sources["votes_64"] = votes(cited, cosines[:64] ** 3, scratch, damping=0.3)
+    evidence.sources["votes_all"] = votes(cited, cosines**2, scratch)
+    nearest = Scores(members[:12], cosines[:12])
+    evidence.sources["analogy"] = analogues(
+        store.rows, store.postings, view.seen, evidence.tree, nearest, cited, scratch
+    )
+
+
+def _from_this_file(evidence: Evidence) -> None:
+    view, scratch = evidence.view, evidence.scratch
+    latest = view.file[::-1][:_FILE_LEMMAS].copy()
+    cited = citations(view.store.rows, view.seen, latest)
+    nearness = 1 / np.arange(2, 2 + len(latest), dtype=np.float32)
+    cosines = search.look_up(evidence.sources["similar"], latest, scratch)
+    evidence.sources["file_recent"] = votes(cited, nearness, scratch)
+    evidence.sources["file_similar"] = votes(cited, cosines**3, scratch)
+    evidence.sources["recent"] = Scores(latest[:60], nearness[:60])
+
+
+def _from_likely_premises(evidence: Evidence) -> None:
+    """A second round, from the premises that the first round agrees on."""
+    view, rows, scratch = evidence.view, evidence.view.store.rows, evidence.scratch
+    seeds, strength = evidence.fuse(_SEEDS)
+    evidence.sources["second_hop"] = votes(citations(rows, view.seen, seeds), strength, scratch)
+
+    slots = SLOTS + rows.name_number[seeds].astype(np.int64) % USE_SLOTS
+    rarity = view.seen.log_total - np.log1p(view.seen.frequency[slots], dtype=np.float32)
+    users = evidence.scan(slots, 8 * strength * rarity.clip(min=0), _POSTINGS_BUDGET // 6)
+    lengths = rows.uses_start[users.rows + 1] - rows.uses_start[users.rows]
+    users = evidence.best(Scores(users.rows, users.values / np.sqrt(lengths + 8)), 96)
+    cited = citations(rows, view.seen, users.rows)
+    evidence.sources["used_together"] = votes(cited, users.values**2, scratch)
+
+    near, cosines = (part[:8] for part in evidence.neighbours)
+    members, shares = np.concatenate([seeds, near]), np.concatenate([strength, cosines**2 / 2])
+    evidence.expected = bag_of_lemmas(rows, members, shares.clip(max=0.6), evidence.bag)
+    slots, worth = search.slots_of_bag(evidence.expected, view.seen, 0.2)
+    found = evidence.scan(slots, worth, _POSTINGS_BUDGET * 2 // 3)
+    by_size = Scores(found.rows, found.values / (rows.size[found.rows] + np.float32(8)))
+    shortlist = evidence.best(by_size, 600).rows
+    covers = similarities(rows, view.seen, evidence.expected, shortlist)[1]
+    evidence.sources["expected"] = Scores(shortlist, covers)
+
+    # Authors write `foo_left` next to `foo_right`. The open file has its own sources.
+    imported = view.seen.recency[seeds] == 0
+    offsets = np.array([-3, -2, -1, 1, 2, 3])
+    beside = seeds[imported, None] + offsets
+    amounts = (strength[imported, None] / np.abs(offsets)).astype(np.float32)
+    same = rows.shard.take(beside, mode="clip") == rows.shard[seeds[imported], None]
+    same &= (beside >= 0) & (beside < len(rows.shard))
+    evidence.sources["beside"] = search.tally(beside[same], amounts[same], scratch)

@@ -1,0 +1,1 @@
+"""The resident process that Lean talks to."""

@@ -1,0 +1,160 @@
+"""Open files' imports: brought up to date in the background, and shown to queries as views."""
+
+import logging
+import secrets
+import time
+from collections import OrderedDict
+from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from daps.errors import DapsError
+from daps.library.indexer import Indexer, Progress
+from daps.library.lemmas import Record, to_columns
+from daps.library.shards import DamagedShard
+from daps.library.store import Store
+from daps.library.view import Header, Imported, View
+
+_log = logging.getLogger(__name__)
+_MAX_CONTEXTS = 128
+_CONTEXT_SECONDS = 1800
+_VIEWS = 4
+# A view this close to what is wanted is moved there, rather than a new one made.
+_NEAR_ROWS = 2000
+_PARTIAL_LOAD_SECONDS = 2.0
+_SPARE_ROWS = 100_000
+_KEY_BYTES = 8
+
+
+@dataclass
+class Workspace:
+    """A search path. Its refreshes run one at a time, beside those of other projects."""
+
+    folders: tuple[str, ...]
+    queue: ThreadPoolExecutor = field(default_factory=lambda: ThreadPoolExecutor(1))
+    progress: Progress = field(default_factory=Progress)
+
+
+@dataclass
+class Context:
+    """The imports of one Lean process, as they were on disk when it first asked."""
+
+    workspace: Workspace
+    header: Header
+    imported: "Future[Imported]" = field(default_factory=Future)
+    opened: float = field(default_factory=time.monotonic)
+    used: float = field(default_factory=time.monotonic)
+    extracted_modules: int = 0
+    extracted_lemmas: int = 0
+
+
+class Contexts:
+    """The store and all that points into it. One thread calls it."""
+
+    def __init__(self, indexer: Indexer) -> None:
+        self.indexer = indexer
+        self.store = Store()
+        self.workspaces: dict[tuple[str, ...], Workspace] = {}
+        self._contexts: OrderedDict[str, Context] = OrderedDict()
+        self._views: list[View] = []
+        self._file_rows: dict[bytes, int] = {}
+
+    def open(self, folders: tuple[str, ...], header: Header) -> str:
+        if folders not in self.workspaces:
+            self.workspaces[folders] = Workspace(folders)
+        context, handle = Context(self.workspaces[folders], header), secrets.token_hex(8)
+        context.imported = context.workspace.queue.submit(self._refresh, context)
+        self._contexts[handle] = context
+        if len(self._contexts) > _MAX_CONTEXTS:
+            self._contexts.popitem(last=False)
+        return handle
+
+    def get(self, handle: str) -> Context:
+        if handle not in self._contexts:
+            raise DapsError("open the imports again", "unknown_context")
+        self._contexts.move_to_end(handle)
+        self._contexts[handle].used = time.monotonic()
+        return self._contexts[handle]
+
+    def is_indexing(self) -> bool:
+        return not all(context.imported.done() for context in self._contexts.values())
+
+    def _refresh(self, context: Context, may_retry: bool = True) -> Imported:
+        progress = context.workspace.progress = Progress()
+        started = next_load = time.monotonic()
+
+        def load(only_if_due: bool = True) -> None:
+            nonlocal next_load
+            if not only_if_due or time.monotonic() > next_load + _PARTIAL_LOAD_SECONDS:
+                keys = [
+                    o.key for name, o in progress.outlines.items() if name not in progress.missing
+                ]
+                began = time.monotonic()
+                self.store.load(self.indexer.shards, keys)
+                # Loading may take a tenth of a first index's time at most.
+                next_load = began + 10 * (time.monotonic() - began)
+
+        roots = [edge.module for edge in context.header.imports]
+        try:
+            self.indexer.refresh(context.workspace.folders, roots, progress, load)
+            load(only_if_due=False)
+        except DamagedShard:
+            if not may_retry:
+                raise
+            self.indexer.forget()
+            return self._refresh(context, may_retry=False)
+        context.extracted_modules = progress.extracted_modules
+        context.extracted_lemmas = progress.extracted_lemmas
+        if progress.extracted_modules:
+            seconds = time.monotonic() - started
+            _log.info("indexed %d modules in %.1f s", progress.extracted_modules, seconds)
+        with self.store.lock:
+            return Imported(self.store, context.header, progress.outlines)
+
+    def imported(self, context: Context) -> Imported:
+        """All that a context imports or, while it is being indexed, what is loaded of that."""
+        if context.imported.done():
+            return context.imported.result()
+        return Imported(self.store, context.header, dict(context.workspace.progress.outlines))
+
+    def learn(self, described: Sequence[tuple[bytes, Record]]) -> None:
+        """Takes in lemmas of an open file, each under the key of its content."""
+        if new := {key: record for key, record in described if key not in self._file_rows}:
+            rows = self.store.add_lemmas(to_columns(list(new.values())))
+            self._file_rows.update(zip(new, rows, strict=True))
+
+    def view(self, context: Context, keys: bytes) -> View:
+        """What a goal sees, given the keys of the lemmas above it. Hold the store's lock."""
+        try:
+            file = [
+                self._file_rows[keys[at : at + _KEY_BYTES]]
+                for at in range(0, len(keys), _KEY_BYTES)
+            ]
+        except KeyError:
+            raise DapsError("send all of the file's lemmas", "unknown_lemmas") from None
+        imported = self.imported(context)
+        view = next((view for view in self._views if view.imported is imported), None)
+        if view is None:
+            costs = [view.distance_to(imported) for view in self._views]
+            if len(costs) < _VIEWS and min(costs, default=_NEAR_ROWS) >= _NEAR_ROWS:
+                self._views.append(view := View(self.store))
+            else:
+                view = self._views[int(np.argmin(costs))]
+        view.show(imported, np.array(file, np.int64))
+        return view
+
+    def is_mostly_unused(self) -> bool:
+        """Whether edits, rebuilds and closed projects have left most rows without a reader."""
+        if self.is_indexing():
+            return False
+        needed = np.zeros(len(self.store), np.uint8)
+        for context in self._contexts.values():
+            if (
+                time.monotonic() < context.used + _CONTEXT_SECONDS
+                and not context.imported.exception()
+            ):
+                state = context.imported.result().state
+                needed[: len(state)] |= state
+        return bool(len(needed) > 2 * np.count_nonzero(needed) + _SPARE_ROWS)

@@ -1,0 +1,122 @@
+"""The server's socket and its life: one thread answers, and indexing runs beside it."""
+
+import logging
+import os
+import signal
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+import msgpack
+import zmq
+from filelock import Timeout
+
+from daps.errors import DapsError
+from daps.release import PROTOCOL, VERSION
+from daps.server.discovery import Address, ServerFiles
+from daps.server.protocol import MAX_MESSAGE_BYTES, Fields, Gate, field
+from daps.server.service import Service
+
+_log = logging.getLogger(__name__)
+_WAITING_POLL_MS = 2
+_IDLE_POLL_MS = 500
+_TIDY_SECONDS = 60
+
+
+class _Request(NamedTuple):
+    route: list[bytes]
+    body: Fields
+    arrived: float
+
+
+class _Loop:
+    def __init__(self, socket: "zmq.Socket[bytes]", gate: Gate, service: Service) -> None:
+        self.socket, self.gate, self.service = socket, gate, service
+        self.waiting: list[_Request] = []
+        self.stopping = False
+        self.last_used = time.monotonic()
+
+    def _dispatch(self, request: _Request) -> Fields | None:
+        protocol = field(request.body, "protocol", int)
+        if protocol != PROTOCOL:
+            message = f"this server speaks protocol {PROTOCOL}, not {protocol}. Run `daps stop`"
+            raise DapsError(message, "protocol")
+        method, params = field(request.body, "method", str), field(request.body, "params", dict, {})
+        if method in ("hello", "login"):
+            return self.gate.hello(params) if method == "hello" else self.gate.login(params)
+        self.gate.check(request.body)
+        self.last_used = time.monotonic()
+        if method == "stop":
+            self.stopping = True
+            return {}
+        service = self.service
+        handlers = {"open": service.open, "select": service.select, "status": service.status}
+        if method not in handlers:
+            raise DapsError(f"there is no method `{method}`", "bad_request")
+        return handlers[method](params, request.arrived)
+
+    def _answer(self, request: _Request) -> None:
+        try:
+            result = self._dispatch(request)
+            if result is None:
+                self.waiting.append(request)
+                return
+            reply = {"result": result}
+        except DapsError as error:
+            reply = {"error": {"code": error.code, "message": str(error)}}
+        except Exception as error:
+            _log.exception("a request failed")
+            message = f"the server failed ({error!r}). `daps doctor` shows where its log is"
+            reply = {"error": {"code": "internal", "message": message}}
+        self.socket.send_multipart([*request.route, msgpack.packb(reply)])
+
+    def step(self) -> None:
+        ready = self.socket.poll(_WAITING_POLL_MS if self.waiting else _IDLE_POLL_MS)
+        requests, self.waiting = self.waiting, []
+        if ready:
+            *route, message = self.socket.recv_multipart()
+            try:
+                body = msgpack.unpackb(message)
+            except (ValueError, TypeError):
+                body = None
+            requests.append(
+                _Request(route, body if isinstance(body, dict) else {}, time.monotonic())
+            )
+        for request in requests:
+            self._answer(request)
+
+
+def serve(files: ServerFiles, model: Path, idle_seconds: float) -> None:
+    """Serves until it is stopped, or unused for `idle_seconds`."""
+    try:
+        running = files.lock().acquire(timeout=2)
+    except Timeout:
+        raise DapsError(f"a DAPS {VERSION} server is running already. See `daps status`") from None
+    with running, zmq.Context() as context, context.socket(zmq.ROUTER) as socket:
+        files.connection.unlink(missing_ok=True)
+        socket.linger, socket.maxmsgsize = 200, MAX_MESSAGE_BYTES
+        socket.bind("tcp://127.0.0.1:*")
+        loop = _Loop(socket, Gate(), Service(files.home, model))
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda *_: setattr(loop, "stopping", True))
+        port = int(socket.getsockopt_string(zmq.LAST_ENDPOINT).rpartition(":")[2])
+        address = Address(port, loop.gate.secret, os.getpid())
+        files.publish(address)
+        _log.info("DAPS %s listens on 127.0.0.1:%d", VERSION, port)
+        checked = tidied = time.monotonic()
+        while not loop.stopping:
+            loop.step()
+            now = time.monotonic()
+            if now > checked + _IDLE_POLL_MS / 1000:
+                checked = now
+                if loop.service.is_busy():
+                    loop.last_used = now
+                # With its connection file gone or replaced, nobody new can reach this server.
+                if now > loop.last_used + idle_seconds or files.address() != address:
+                    break
+            if now > tidied + _TIDY_SECONDS:
+                tidied = now
+                loop.service.tidy()
+        if files.address() == address:
+            files.connection.unlink()
+    _log.info("stopped")

@@ -1,0 +1,158 @@
+"""What the server does with each request."""
+
+import os
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+
+from daps.errors import DapsError
+from daps.library.indexer import Indexer
+from daps.library.lemmas import PLUMBING, Record
+from daps.library.modules import Import
+from daps.library.view import PREMISE, Header
+from daps.rank.hints import MAX_HINT_LENGTH
+from daps.rank.ranker import Ranker
+from daps.rank.warmup import warm_up
+from daps.release import VERSION
+from daps.server.contexts import Context, Contexts
+from daps.server.protocol import Fields, field
+
+MAX_PAGE = 20_000
+
+
+def _described_lemma(entry: object) -> tuple[bytes, Record]:
+    match entry:
+        case [
+            bytes(key),
+            [str(), bytes(name_id), int(flags), bytes(), bytes(uses), str()] as record,
+        ]:
+            if len(name_id) == 8 and len(uses) % 8 == 0 and 0 <= flags < PLUMBING:
+                return key, Record._make(record)
+    raise DapsError("the request has a malformed lemma", "bad_request")
+
+
+class Service:
+    """Each method returns its result, or None to be asked again while the index is not ready."""
+
+    def __init__(self, home: Path, model: Path) -> None:
+        self._model, self._home = model, home
+        self._ranker = Ranker(model)
+        self._contexts = Contexts(Indexer(home))
+        self._compiled = ThreadPoolExecutor(1).submit(warm_up, self._ranker)
+        self._started = time.monotonic()
+        self._queries = 0
+
+    def is_busy(self) -> bool:
+        return self._contexts.is_indexing() or not self._compiled.done()
+
+    def tidy(self) -> None:
+        """Frees memory. Clients open their imports again, as they do after a restart."""
+        if self._contexts.is_mostly_unused():
+            self._contexts = Contexts(self._contexts.indexer)
+
+    def open(self, params: Fields, arrived: float) -> Fields:
+        folders = tuple(os.path.normpath(folder) for folder in field(params, "search_path", list))
+        imports = [
+            Import(str(module), *map(bool, flags))
+            for module, *flags in field(params, "imports", list)
+        ]
+        header = Header(
+            field(params, "module", str, ""), field(params, "is_module", bool, False), imports
+        )
+        return {"context": self._contexts.open(folders, header)}
+
+    def _progress(self, context: Context) -> str | None:
+        """What a context is still waiting for."""
+        if context.imported.done():
+            context.imported.result()
+            return (
+                None
+                if self._compiled.done()
+                else "compiling the search code, once per installation"
+            )
+        progress = context.workspace.progress
+        if not progress.missing:
+            return "loading the index"
+        total = len(progress.outlines)
+        return f"indexing, {max(0, total - len(progress.missing))} of {total} modules done"
+
+    def _should_wait(self, context: Context, params: Fields, arrived: float) -> bool:
+        """A caller who wants the whole index is patient at each request, the editor only once."""
+        since = arrived if field(params, "wait", bool, False) else context.opened
+        return time.monotonic() < since + field(params, "patience", int, 0) / 1000
+
+    def select(self, params: Fields, arrived: float) -> Fields | None:
+        context = self._contexts.get(field(params, "context", str))
+        start, count = field(params, "start", int, 0), field(params, "count", int)
+        hint = field(params, "hint", str, "")
+        if start < 0 or not 0 < count <= MAX_PAGE:
+            raise DapsError(f"a page has from 1 to {MAX_PAGE} premises", "bad_request")
+        if len(hint) > MAX_HINT_LENGTH:
+            raise DapsError(f"a hint has at most {MAX_HINT_LENGTH} characters", "bad_request")
+        if self._compiled.done() and (described := params.pop("lemmas", None)):
+            self._contexts.learn([_described_lemma(entry) for entry in described])
+        progress = self._progress(context)
+        if progress and self._should_wait(context, params, arrived):
+            return None
+        if progress and (field(params, "wait", bool, False) or not self._compiled.done()):
+            return {"progress": progress}
+        with self._contexts.store.lock:
+            view = self._contexts.view(context, field(params, "file", bytes, b""))
+            goal, caller = field(params, "goal", bytes), field(params, "caller", str, "")
+            page, more = self._ranker.rank(view, goal, hint, caller).page(start, count)
+        self._queries += 1
+        return {
+            "names": "\n".join(suggestion.name for suggestion in page),
+            "scores": [suggestion.score for suggestion in page],
+            "reasons": "\n".join(suggestion.reason for suggestion in page),
+            "witnesses": "\n".join(suggestion.witness for suggestion in page),
+            "more": more,
+            "progress": progress,
+        }
+
+    def status(self, params: Fields, arrived: float) -> Fields | None:
+        contexts = self._contexts
+        status: Fields = {
+            "version": VERSION,
+            "pid": os.getpid(),
+            "home": str(self._home),
+            "model": str(self._model),
+            "device": "cpu",
+            "uptime_seconds": round(time.monotonic() - self._started, 1),
+            "queries": self._queries,
+            "projects": len(contexts.workspaces),
+            "modules": len(contexts.store.shard_rows),
+            "lemmas": len(contexts.store),
+            "indexing": contexts.is_indexing(),
+        }
+        lines = [
+            f"DAPS {VERSION} is running (process {os.getpid()}). Queries so far: {self._queries}.",
+            f"Loaded: {status['lemmas']} lemmas of {status['modules']} modules and the open files.",
+        ]
+        if handle := field(params, "context", str, ""):
+            context = contexts.get(handle)
+            progress = self._progress(context)
+            if progress and self._should_wait(context, params, arrived):
+                return None
+            with contexts.store.lock:
+                imported = contexts.imported(context)
+            found = context.workspace.progress
+            premises = int(np.count_nonzero(imported.state == PREMISE))
+            status["imports"] = {
+                "progress": progress,
+                "modules": imported.modules,
+                "premises": premises,
+                "found_modules": len(found.outlines),
+                "missing_modules": len(found.missing),
+                "extracted_modules": context.extracted_modules,
+                "extracted_lemmas": context.extracted_lemmas,
+            }
+            lines.append(
+                f"This file's imports: {premises} premises in {imported.modules} modules "
+                f"({progress or 'the index is ready'})."
+            )
+        elif status["indexing"]:
+            lines.append("An index is being built.")
+        return status | {"summary": "\n".join([*lines, f"Index and logs: {self._home}"])}

@@ -1,0 +1,37 @@
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+from daps import Client
+from workspace import CHECKOUT, Workspace
+
+
+@pytest.fixture(scope="session")
+def shared_home(tmp_path_factory):
+    """A home whose server stays up, with all that `import Daps` brings indexed."""
+    assert (CHECKOUT / ".lake/build/lib/lean/Daps.olean").exists(), "run `make test`"
+    for name in ("DAPS_MODEL", "DAPS_IDLE", "LEAN_PATH"):
+        os.environ.pop(name, None)
+    os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    home = tmp_path_factory.mktemp("home")
+    Workspace(tmp_path_factory.mktemp("first"), home).select("import Daps", "True")
+    yield home
+    Client(home=home).stop()
+
+
+@pytest.fixture
+def workspace(tmp_path, shared_home):
+    return Workspace(tmp_path, shared_home)
+
+
+@pytest.fixture
+def alone(tmp_path, shared_home):
+    """A workspace with the index on disk but no server, for tests that start or break one."""
+    home = tmp_path / "home"
+    for folder in ("index", "tools"):
+        shutil.copytree(shared_home / folder, home / folder)
+    (tmp_path / "work").mkdir()
+    yield Workspace(tmp_path / "work", home)
+    Client(home=home).stop()
