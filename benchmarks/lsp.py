@@ -20,7 +20,8 @@ class Editor:
         self._requests = 0
         self._versions: dict[str, int] = {}
         self._diagnostics: dict[str, list[dict[str, Any]]] = {}
-        self.request("initialize", {"rootUri": folder.as_uri(), "capabilities": {}})
+        features = {"capabilities": {}, "initializationOptions": {"hasWidgets": True}}
+        self.request("initialize", {"rootUri": folder.as_uri(), **features})
         self._send({"method": "initialized", "params": {}})
 
     def uri(self, name: str) -> str:

@@ -16,7 +16,7 @@ def shared_home(tmp_path_factory):
         os.environ.pop(name, None)
     os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     home = tmp_path_factory.mktemp("home")
-    Workspace(tmp_path_factory.mktemp("first"), home).select("import Daps", "True")
+    Workspace(tmp_path_factory.mktemp("first"), home).select("import Lean\nimport Daps", "True")
     yield home
     Client(home=home).stop()
 

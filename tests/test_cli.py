@@ -13,13 +13,17 @@ LIBRARY = """import Daps
 def sumTo : Nat → Nat | 0 => 0 | n + 1 => sumTo n + (n + 1)
 theorem sumTo_succ (n : Nat) : sumTo (n + 1) = sumTo n + (n + 1) := rfl
 /-- One step. -/
-theorem le_next (n : Nat) : sumTo n ≤ sumTo (n + 1) := by rw [sumTo_succ]; exact Nat.le_add_right _ _
-private theorem two_steps (n : Nat) : sumTo n ≤ sumTo (n + 2) := Nat.le_trans (le_next n) (le_next _)
+theorem le_next (n : Nat) : sumTo n ≤ sumTo (n + 1) := by
+  rw [sumTo_succ]; exact Nat.le_add_right _ _
+private theorem two_steps (n : Nat) : sumTo n ≤ sumTo (n + 2) :=
+  Nat.le_trans (le_next n) (le_next _)
 namespace Sums
-@[simp] theorem pos (n : Nat) : 0 < sumTo (n + 1) ↔ True := by simp +arith [sumTo_succ]
-theorem again (n : Nat) : sumTo n ≤ sumTo (n + 2) + 1 ∧ 0 < sumTo 1 := ⟨Nat.le_succ_of_le (two_steps n), by simp⟩
+@[simp] theorem pos (n : Nat) : 0 < sumTo (n + 1) := Nat.succ_pos _
+theorem again (n : Nat) : sumTo n ≤ sumTo (n + 2) + 1 ∧ 0 < sumTo 1 :=
+  ⟨Nat.le_succ_of_le (two_steps n), by simp⟩
 end Sums
-theorem reversed (xs : List Nat) : sumTo xs.reverse.length = sumTo xs.length := by rw [List.length_reverse]
+theorem reversed (xs : List Nat) : sumTo xs.reverse.length = sumTo xs.length := by
+  rw [List.length_reverse]
 """
 
 

@@ -79,14 +79,17 @@ def test_no_auxiliary_deprecated_or_later_name_is_shown(workspace):
     declarations = f"""{THING}
 def Thing.first (t : Thing) : Fin t.grow.size := ⟨0, by unfold Thing.grow; simp⟩
 def Thing.count : Nat → Thing | 0 => ⟨0⟩ | n + 1 => (count n).grow
-@[simp] theorem grow_iff (t : Thing) : t.grow.size = 1 ↔ t.size = 0 := by simp [Thing.grow]
-theorem count_size (n) : (Thing.count n).size = n := by fun_induction Thing.count <;> grind [Thing.grow]
+@[simp] theorem grow_iff (t : Thing) : t.grow.size = 1 ↔ t.size = 0 := by
+  simp [Thing.grow]
+theorem count_size (n) : (Thing.count n).size = n := by
+  fun_induction Thing.count <;> grind [Thing.grow]
 theorem Thing.induct {FACT}
 @[deprecated count_size (since := "2026-01-01")] theorem old_name {FACT}
 theorem retired_later {FACT}
+attribute [deprecated count_size (since := "2026-01-01")] retired_later
 instance : Nonempty Thing := ⟨⟨0⟩⟩
 """
-    asking = f"""attribute [deprecated count_size (since := "2026-01-01")] retired_later
+    asking = f"""
 theorem being_proved : {GROWS} := by daps_select 1000; sorry
 theorem later {FACT}
 """
@@ -171,6 +174,7 @@ def test_earlier_proofs_teach_the_ranking(workspace):
         for name in ("alpha", "beta")
     )
     for used, unused in (("alpha", "beta"), ("beta", "alpha")):
-        proof = f"theorem near : ∀ t : Thing, t.grow.size > t.size := fun t => (fun _ => Nat.lt_succ_self _) ({used} t)"
+        proof = f"""theorem near (t : Thing) : t.grow.size > t.size :=
+  have := {used} t; Nat.lt_succ_self _"""
         names = workspace.select(f"import Daps\n{THING}{lemmas}{proof}", GROWS, "300")
         assert names.index(used) < names.index(unused)

@@ -39,7 +39,7 @@ def test_hint_lifts_names_and_docstrings(workspace):
 
 def test_goals_keep_their_state_but_are_not_the_same_goal(workspace):
     """Mathlib's linter calls a tactic unused when the list of goals is the very same."""
-    _, before, _, after = workspace.infos("""import Lean\nimport Daps
+    before, _, after = workspace.infos("""import Lean\nimport Daps
 open Lean Elab Tactic in
 elab "changes_goals" tactic:tactic : tactic => do
   let before ← getGoals
@@ -47,7 +47,6 @@ elab "changes_goals" tactic:tactic : tactic => do
   if before == (← getGoals) then throwError "tactic does nothing"
 example (p q : Prop) (hp : p) (hq : q) : p ∧ q := by
   constructor
-  daps_select 1
   trace_state
   changes_goals daps_select 1
   trace_state

@@ -40,7 +40,8 @@ def through_lean(workspace, inputs, function):
 #eval do
   let inputs ← IO.ofExcept (Value.decode (← IO.FS.readBinFile "in"))
   let function : ByteArray → ByteArray := {function}
-  IO.FS.writeBinFile "out" (Value.array (inputs.asArray.map (.bin <| function ·.asBytes))).encode
+  let outputs := (Value.asArray inputs).map fun input => Value.bin (function input.asBytes)
+  IO.FS.writeBinFile "out" (Value.array outputs).encode
 """)
     return msgpack.unpackb((workspace.folder / "out").read_bytes())
 

@@ -38,7 +38,7 @@ def _shuffled(name: str) -> int:
 
 
 def _choose_modules(client: Client, corpus: Corpus, plan: Plan) -> list[str]:
-    modules = client.project.modules(plan.modules)
+    modules = [m for m in client.project.modules(plan.modules) if m in corpus.outlines]
     modules = [m for m in modules if plan.split in ("all", split_of(m)) and len(corpus.written(m))]
     return sorted(modules, key=_shuffled)[: plan.sample or None]
 

@@ -15,7 +15,7 @@ from daps.storage import write_atomically
 
 WIDTH = 96
 MESSAGE = 24
-ROUNDS = 3
+ROUNDS = 2
 # Only the best of the first pass are looked at together.
 FINALISTS = 224
 PADDING = -1e4

@@ -25,8 +25,8 @@ def _slot(word: str, kind: int) -> int:
 
 def _spellings(word: str) -> dict[int, float]:
     """A word's slots, and how much each counts. Names shorten `commutative` to `comm`."""
-    shortened = {_slot(word[:size], NAME): 0.8 for size in range(_SHORTEST_ABBREVIATION, len(word))}
-    return {_slot(word, DOC): 0.8} | shortened | {_slot(word, NAME): 1.0}
+    shortened = {_slot(word[:size], NAME): 0.9 for size in range(_SHORTEST_ABBREVIATION, len(word))}
+    return {_slot(word, DOC): 0.95} | shortened | {_slot(word, NAME): 1.0}
 
 
 def hinted(evidence: Evidence, hint: str) -> Scores:

@@ -12,15 +12,15 @@ from daps.rank.analogy import tree_of
 # near match, whether the exact match is in the goal's target, and the pattern's size.
 LEFT_MATCH, RIGHT_MATCH, CONCLUSION_MATCH = 0, 4, 8
 CLOSES_GOAL, HYPOTHESES, HYPOTHESES_MET, BEST_HYPOTHESIS, INSTANCES = range(12, 17)
-IS_EQUATION, LEFT_IS_VARIABLE, SIDES_ARE_ALIKE, LOOPS = range(17, 21)
-MATCH_COLUMNS = 21
+IS_EQUATION, LEFT_IS_VARIABLE, SIDES_ARE_ALIKE = range(17, 20)
+MATCH_COLUMNS = 20
 # Huge goals are matched on their last nodes, which hold the target and the latest hypotheses.
 _MAX_GOAL_NODES = 1500
 _MAX_ATTEMPTS = 24
 
 
 @jit
-def _subterm_hashes(tree: Array) -> Array:
+def subterm_hashes(tree: Array) -> Array:
     hashes = np.empty(len(tree), np.int64)
     for node in range(len(tree) - 1, -1, -1):
         value = tree[node, SYMBOL] * 31 + tree[node, BINDER]
@@ -92,7 +92,7 @@ def matches(rows: Rows, goal: Array, members: Array) -> Array:
     """The `MATCH_COLUMNS` of each member."""
     out = np.zeros((len(members), MATCH_COLUMNS), np.float32)
     hashes, symbols, target = (
-        _subterm_hashes(goal),
+        subterm_hashes(goal),
         goal[:, SYMBOL].copy(),
         terms.conclusion_of(goal, 0),
     )
@@ -126,8 +126,4 @@ def matches(rows: Rows, goal: Array, members: Array) -> Array:
             out[index, IS_EQUATION] = 1
             out[index, LEFT_IS_VARIABLE] = tree[left, SYMBOL] == terms.VAR
             out[index, SIDES_ARE_ALIKE] = tree[left, SYMBOL] == tree[right, SYMBOL]
-            # The left side recurs inside the right, so `simp` would rewrite for ever.
-            inside = tree[:, SYMBOL].copy()
-            inside[: right + 1] = 0
-            out[index, LOOPS] = _find(tree, left, tree, inside, _subterm_hashes(tree), work)[0] > 0
     return out

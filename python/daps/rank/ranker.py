@@ -11,16 +11,17 @@ import onnxruntime
 from daps.errors import DapsError
 from daps.jit import Array
 from daps.library.view import View
-from daps.rank import hints, matching, reasons, search
+from daps.rank import hints, reasons, search
 from daps.rank.inputs import CANDIDATES, INPUTS_VERSION, Inputs, describe
 from daps.rank.search import Scores
 from daps.rank.sources import Evidence, gather
+from daps.rank.termination import terminating
 from daps.release import PACKAGE
 
 DEFAULT_MODEL = PACKAGE / "model" / "default.onnx"
 MODEL_FORMAT = f"1.{INPUTS_VERSION}"
 # A lemma with all the words of a hint has its odds raised by e to this power.
-_HINT_LOG_ODDS = 9.0
+_HINT_LOG_ODDS = 14.0
 _HINT_CANDIDATES = 96
 
 
@@ -49,11 +50,19 @@ def prepare(view: View, statement: bytes, hint: str = "") -> tuple[Evidence, Arr
     return evidence, candidates.rows, describe(evidence, candidates)
 
 
+def _suit(caller: str, view: View, members: Array) -> Array:
+    """Which members the calling tactic can be given."""
+    if caller in ("simp", "simp_all"):
+        return terminating(view.store.rows, view.seen.frequency, members)
+    return np.ones(len(members), bool)
+
+
 @dataclass
 class Ranking:
     """Every usable premise in one order: the candidates by probability, and then the rest."""
 
     evidence: Evidence
+    caller: str
     candidates: Array
     inputs: Inputs
     # Places in `candidates`, best first, and their probabilities.
@@ -71,6 +80,7 @@ class Ranking:
         usable = evidence.usable(everything)
         usable[self.candidates] = False
         members = everything[usable]
+        members = members[_suit(self.caller, evidence.view, members)]
         scores = search.look_up(evidence.sources["similar"], members, evidence.scratch)
         return evidence.best(Scores(members, scores), len(members)).rows
 
@@ -133,7 +143,7 @@ class Ranker:
         matched = search.look_up(evidence.sources["hint"], candidates, evidence.scratch)
         log_odds = _with_hint(log_odds, matched) if matched.any() else log_odds
         order = np.argsort(-log_odds, kind="stable")
-        if caller in ("simp", "simp_all"):
-            endless = inputs.matches[order][:, [matching.LOOPS, matching.LEFT_IS_VARIABLE]]
-            order = order[endless.sum(axis=1) == 0]
-        return Ranking(evidence, candidates, inputs, order, 1 / (1 + np.exp(-log_odds[order])))
+        order = order[_suit(caller, view, candidates[order])]
+        return Ranking(
+            evidence, caller, candidates, inputs, order, 1 / (1 + np.exp(-log_odds[order]))
+        )

@@ -15,4 +15,4 @@ def warm_up(ranker: Ranker) -> None:
     added = store.add_lemmas(to_columns([Record("lemma", bytes(8), 0, statement, b"", "")]))
     view = View(store)
     view.show(Imported(store, Header("", False, []), {}), np.array(added))
-    ranker.rank(view, statement, hint="lemma").page(0, 2)
+    ranker.rank(view, statement, hint="lemma", caller="simp").page(0, 2)
