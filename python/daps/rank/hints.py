@@ -38,7 +38,7 @@ def hinted(evidence: Evidence, hint: str) -> Scores:
     for word in list(dict.fromkeys(word.lower() for word in _WORD.findall(hint)))[:_MAX_WORDS]:
         spellings = _spellings(word)
         slots, worth = np.array(list(spellings)), np.array(list(spellings.values()), np.float32)
-        found = evidence.scan(slots, worth, len(seen.state) * len(slots))
+        found = evidence.scan(slots, worth, int(seen.frequency[slots].sum()))
         if len(found.rows):
             rarity = max(seen.log_total - float(np.log(len(found.rows) + 1)), 0.1)
             members.append(found.rows)

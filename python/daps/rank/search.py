@@ -71,12 +71,15 @@ def scan(
     for at in range(len(slots)):
         order[at] = np.int64(frequency[slots[at]] / (worth[at] + 0.01) * 16) << 20 | at
     order.sort()
-    touched = np.empty(len(state), np.int64)
+    touched = np.empty(budget, np.int64)
     count = spent = 0
     for key in order:
         slot, step = slots[key & 0xFFFFF], np.float32(int(SCAN_UNIT * worth[key & 0xFFFFF]) + 1)
-        if spent and spent + frequency[slot] > budget:
-            continue
+        if spent + frequency[slot] > len(touched):
+            if spent:
+                continue
+            # Even the cheapest slot is over budget, and something has to be found.
+            touched = np.empty(frequency[slot], np.int64)
         spent += frequency[slot]
         at, stop, link = start[slot], start[slot + 1], chain_head[slot]
         while at < stop or link:
