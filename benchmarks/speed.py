@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import random
 import subprocess
 import tempfile
 from collections.abc import Sequence
@@ -90,9 +91,7 @@ def sample_theorems(client: Client, count: int) -> list[str]:
     corpus = Corpus.of_project(client)
     rows = np.concatenate([corpus.written(module) for module in client.project.modules()])
     rows = rows[corpus.store.rows.flags[rows] & PRIVATE == 0]
-    return (
-        np.random.default_rng(0).permutation(sorted(map(corpus.store.name, rows)))[:count].tolist()
-    )  # type: ignore[no-any-return]
+    return random.Random(0).sample(sorted(map(corpus.store.name, rows)), count)
 
 
 def rebuilt_module(bench: Bench, theorems: Sequence[str], round_: int) -> float:

@@ -1,14 +1,21 @@
 """The index follows the files on disk, and heals."""
 
 import json
+import os
 import shutil
+from unittest import mock
 
 import numpy as np
 import pytest
+from daps import Client
 from daps.evaluate.corpus import Corpus
 from daps.library import store
+from daps.library.indexer import Indexer
 from daps.library.lemmas import is_plumbing
+from daps.library.modules import Import
+from daps.library.view import Header
 from daps.rank.ranker import Ranker
+from daps.server.contexts import Contexts
 from workspace import problems
 
 TOP = "module\npublic opaque f : Nat → Nat\npublic opaque g : Nat → Nat\n"
@@ -47,6 +54,28 @@ def test_projects_share_shards_by_content(workspace, tmp_path_factory):
     copy = tmp_path_factory.mktemp("copy with spaces ∀") / "project"
     shutil.copytree(workspace.folder, copy, copy_function=shutil.copy)
     assert extracted(type(workspace)(copy, workspace.home)) == 0
+
+
+def test_unrelated_modules_may_give_one_name_to_different_things(workspace):
+    for module, binder, use in (("Shown", "(n : Nat)", "h 7"), ("Hidden", "{n : Nat}", "@h 7")):
+        workspace.build(module, f"opaque h {binder} : Prop")
+        workspace.build(f"Uses{module}", f"import {module}\naxiom fact{module} : {use}")
+    assert extracted(workspace) == 4
+    environment = {"LEAN_PATH": str(workspace.folder)}
+    with mock.patch.dict(os.environ, environment):
+        corpus = Corpus.of_project(Client(workspace.folder, home=workspace.home))
+    sizes = np.diff(corpus.store.rows.statement_start)
+    found = {corpus.store.name(row): size for row, size in enumerate(sizes)}
+    assert found["factHidden"] == 6 < found["factShown"]
+
+
+def test_an_indexed_file_does_not_wait_for_anothers_first_index(workspace):
+    contexts = Contexts(Indexer(workspace.home))
+    folders = workspace.client.project.search_path
+    header = Header("", False, [Import("Init")])
+    contexts.get(contexts.open(folders, header)).imported.result(60)
+    with contexts.workspaces[folders].reading:
+        assert contexts.get(contexts.open(folders, header)).imported.result(60).modules > 100
 
 
 def test_a_damaged_index_is_rebuilt(alone):

@@ -107,7 +107,8 @@ def test_killed_in_mid_query_and_reconnected_later(alone):
 set_option daps.timeout 3000
 {QUERY}
 run_meta do
-  discard <| IO.Process.output {{ cmd := "/bin/sh", args := #["-c", "kill -STOP {pid}; : > {asking}"] }}
+  let args := #["-c", "kill -STOP {pid}; : > {asking}"]
+  discard <| IO.Process.output {{ cmd := "/bin/sh", args }}
 {QUERY}
 run_meta do IO.FS.removeFile "{blocked}"; IO.sleep 3100
 set_option daps.timeout 60000
@@ -128,7 +129,8 @@ set_option daps.timeout 60000
 def test_a_killed_server_is_replaced_without_a_word(alone):
     alone.infos(f"import Daps\n{QUERY}")
     pid = alone.client.status()["pid"]
-    kill = f'run_meta discard <| IO.Process.output {{ cmd := "/bin/sh", args := #["-c", "kill -KILL {pid}"] }}\n'
+    kill = f"""run_meta discard <|
+  IO.Process.output {{ cmd := "/bin/sh", args := #["-c", "kill -KILL {pid}"] }}\n"""
     lemma = "theorem mine (a b : Nat) : a * b + 0 = b * a := Nat.mul_comm a b\n"
     before, after = alone.infos(f"import Lean\nimport Daps\n{lemma}{QUERY}{kill}{QUERY}")
     assert before == after and alone.client.status()["pid"] != pid
@@ -180,7 +182,8 @@ def test_one_require_in_a_lake_project(alone):
     )
     (folder / "Mine.lean").write_text(
         "module\nimport Daps\nimport Mine.Basic\n"
-        "example (a b : Nat) : a * b + 7 ≤ 7 + b * a := by daps_select; exact Nat.le_of_eq (swap a b)"
+        "example (a b : Nat) : a * b + 7 ≤ 7 + b * a := by\n"
+        "  daps_select; exact Nat.le_of_eq (swap a b)"
     )
     environment = {k: v for k, v in alone.environment.items() if k != "LEAN_PATH"}
     build = subprocess.run(

@@ -64,7 +64,8 @@ def test_module_files_see_what_the_module_system_shows_them(workspace):
     workspace.build("Inner", f"module\npublic import Base\npublic theorem inner {FACT}")
     workspace.build(
         "Outer",
-        f"module\npublic import Base\nimport Inner\ntheorem own {FACT}\npublic theorem outer {FACT}",
+        f"module\npublic import Base\nimport Inner\n"
+        f"theorem own {FACT}\npublic theorem outer {FACT}",
     )
 
     def seen(header):
@@ -139,6 +140,22 @@ initialize registerBuiltinAttribute {
     assert wanted <= set(shown_names(text)) and "«a b».c :" in text
 
 
+def test_a_theorem_is_not_offered_in_its_own_termination_proof(workspace):
+    (text,) = workspace.infos("""import Daps
+theorem selfy (n : Nat) : n / 2 ≤ n := if h : n = 0 then by omega else
+  have := selfy (n / 2); by omega
+decreasing_by daps_select 5 "selfy lcProof"; omega
+""")
+    assert not {"selfy", "lcProof"} & set(shown_names(text))
+
+
+def test_a_theorem_of_two_modules_is_listed_once_and_keywords_are_escaped(workspace):
+    workspace.build("Base", THING)
+    for module in ("One", "Two"):
+        workspace.build(module, f"import Base\ntheorem «from» {FACT}\ndef in{module} := 0")
+    assert workspace.select("import Daps\nimport One\nimport Two", GROWS).count("«from»") == 1
+
+
 def test_the_first_imported_of_ten_thousand_lemmas(workspace):
     workspace.build("First", f"{THING}theorem needed {FACT}")
     workspace.build(
@@ -158,7 +175,8 @@ run_meta for index in [:10000] do
 
 
 def test_what_follows_a_goal_or_is_not_imported_changes_nothing(workspace):
-    above = f"import Daps\n{THING}theorem one {FACT}\ntheorem goal : {GROWS} := by daps_select 100; sorry\n"
+    above = f"import Daps\n{THING}theorem one {FACT}\n"
+    above += f"theorem goal : {GROWS} := by daps_select 100; sorry\n"
     alone = workspace.infos(above)
     workspace.build(
         "Other", f"{THING}theorem one {FACT}\ntheorem two : {GROWS} := by simp +arith [one]"

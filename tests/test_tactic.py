@@ -82,6 +82,33 @@ def test_bad_calls_are_errors(workspace, call, cause):
     assert problem.severity == "error" and cause in problem.text
 
 
+def test_a_query_waits_for_an_earlier_proof_that_queries(workspace):
+    first, second = workspace.infos(f"""import Daps
+theorem slow : {REVERSED} := by sleep 500; daps_select 1; sorry
+theorem quick : {REVERSED} := by daps_select 1; sorry
+""")
+    assert shown_names(first) != shown_names(second) == ["slow"]
+
+
+def test_a_function_of_a_numeral_keeps_its_head(workspace):
+    above = "import Daps\nopaque Good : Nat → Prop\nopaque Bad : Nat → Prop\n"
+    above += "theorem good : Good 2 := sorry\ntheorem bad : Bad 2 := sorry"
+    assert workspace.select(above, "Good 2", "1") == ["good"]
+    assert workspace.select(above, "Bad 2", "1") == ["bad"]
+
+
+def test_inside_conv(workspace):
+    (text,) = workspace.infos("""import Daps
+example (xs : List Nat) : xs.reverse.length = xs.length := by
+  conv => lhs; daps_select 3; rw [List.length_reverse]
+""")
+    assert "List.length_reverse" in shown_names(text)
+
+
+def test_a_hint_reaches_pure_logic(workspace):
+    assert "funext" in workspace.select("import Daps", "∀ f g : Nat → Nat, f = g", '3 "funext"')
+
+
 def test_a_term_that_is_huge_as_a_tree_is_cut(workspace):
     lets = "".join(f"let x{n + 1} := x{n} * x{n}; " for n in range(200))
     assert workspace.select("import Daps", f"∀ x0 : Nat, ({lets} x200) = x0", "4")

@@ -110,7 +110,7 @@ unsafe def describe (data : ModuleData) : ExtractM Value := do
       | _ => none
   let own : OwnModule := { find? := constants.find?, hasRange := ranges.contains }
   let lemmas := data.constants.filter fun info =>
-    info matches .thmInfo _ | .axiomInfo _ && !own.isAuxiliary info.name
+    info matches .thmInfo _ | .axiomInfo _ && own.isLemma info.name info.isAxiom
   let symbols ← learnSymbols own (lemmas.map (·.type))
   let mut ids ← modifyGet fun state => (state.ids, { state with ids := {} })
   let mut out := #[]
@@ -141,6 +141,7 @@ unsafe def describe (data : ModuleData) : ExtractM Value := do
 public unsafe def main : IO Unit := StateRefT'.run' (s := ({} : State)) do
   while true do
     let some request ← readMessage? | break
+    if (request.field "forget").isTrue then modify ({ · with symbols := {} })
     let data ← load ((request.field "parts").asArray.map (·.asString))
     writeMessage (← if (request.field "describe").isTrue then describe data else pure (outline data))
 

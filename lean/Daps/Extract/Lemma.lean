@@ -39,8 +39,13 @@ structure OwnModule where
   hasRange : Name → Bool
 
 /-- Whether a constant of this module is a by-product of another, and so never shown. -/
-def OwnModule.isAuxiliary (own : OwnModule) (name : Name) : Bool :=
+private def OwnModule.isAuxiliary (own : OwnModule) (name : Name) : Bool :=
   looksGenerated name && ((privateToUserName name).isInternalOrNum || !own.hasRange name)
+
+/-- Whether a theorem or axiom of this module is one that proofs can cite. -/
+def OwnModule.isLemma (own : OwnModule) (name : Name) (isAxiom : Bool) : Bool :=
+  -- In `decreasing_by`, the theorem being proved is an axiom without a range.
+  !own.isAuxiliary name && (!isAxiom || own.hasRange name && !(own.find? name).any (·.isUnsafe))
 
 /-- `nameId` of the ordinary names met so far: a look-up is faster than interpreting it again. -/
 abbrev IdCache := NameMap ByteArray

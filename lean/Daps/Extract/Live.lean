@@ -100,7 +100,7 @@ public def describeFile (waitForProofs : Bool) : CoreM FileLemmas := do
     unless info.kind matches .thm | .axiom do continue
     let previous? := (known.find? info.name).filter fun (previous : FileLemma) =>
       unsafe ptrEq previous.source info.constInfo
-    if previous?.isNone && own.isAuxiliary info.name then continue
+    if previous?.isNone && !own.isLemma info.name (info.kind == .axiom) then continue
     let flags := Attributes.toFlags {
       isSimp := simpLemmas.contains (.decl info.name)
       isDeprecated := Linter.isDeprecated env info.name
@@ -110,7 +110,9 @@ public def describeFile (waitForProofs : Bool) : CoreM FileLemmas := do
       previous.flags == flags && previous.hasProof == hasProof
     slots := slots.push current?
     if current?.isNone then pending := pending.push { info, flags, hasProof }
-  let fresh := describeAll env pending
+  -- As a pure `let`, this would be compiled into the `modify` below and wait for proofs there,
+  -- while a proof that queries waits for the reference.
+  let fresh ← IO.lazyPure fun _ => describeAll env pending
   described.modify fun known =>
     (pending.zip fresh).foldl (fun known (todo, done) => known.insert todo.info.name done) known
   let mut file : FileLemmas := { fresh }

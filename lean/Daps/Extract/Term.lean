@@ -34,6 +34,7 @@ private abbrev unknown : UInt8 := 11
 private abbrev onType : UInt8 := 12
 private abbrev equation : UInt8 := 13
 private abbrev connective : UInt8 := 14
+private abbrev numeral : UInt8 := 15
 end Tag
 
 /--
@@ -77,6 +78,7 @@ def Symbol.new (name : Name) (signature : UInt64) : Symbol :=
   let typePosition := (signature >>> 2 &&& 63).toNat
   let tag :=
     if name == ``Eq || name == ``Iff || name == ``HEq then Tag.equation
+    else if name == ``OfNat.ofNat then Tag.numeral
     else if connectives.contains name then Tag.connective
     else if signature &&& 1 == 1 then Tag.predicate
     else Tag.constant
@@ -167,6 +169,7 @@ partial def describeTerm (symbols : Symbols) (statement : Expr) (out : ByteArray
   | .forallE _ domain body info =>
     let out := out.push (if info matches .instImplicit then Tag.instancePi else Tag.pi)
     describeTerm symbols body (pushTerm symbols (min (out.size + 2000) 60000) domain out)
+  | .letE _ _ value body _ => describeTerm symbols (body.instantiate1 value) out
   | .mdata _ inner => describeTerm symbols inner out
   | _ => pushTerm symbols (out.size + 6000) statement out
 

@@ -43,7 +43,7 @@ private def editorPatience : Nat := 2500
 private partial def requestPage (question : Question) (start count : Nat)
     (lemmas := question.file.fresh) (retries := 3) : ClientM Value := do
   let wait := !(← inEditor)
-  let patience := min editorPatience (daps.timeout.get (← getOptions) / 2)
+  let patience := min editorPatience ((← replyTimeout) / 2)
   let retry (lemmas : Array FileLemma) (failure : Failure) : ClientM Value :=
     if retries == 0 then throwThe Failure failure
     else requestPage question start count lemmas (retries - 1)
@@ -88,6 +88,8 @@ def query (goal : MVarId) (config : Config) (imports? : Option (Array Import) :=
     params := #[("goal", .bin (← describeGoal goal)), ("hint", optional config.hint),
       ("caller", optional config.caller)] }
   let mut ranking : Ranking := {}
+  -- Two imported modules may state the very same theorem.
+  let mut seen : NameSet := {}
   let mut start := 0
   let mut count := min 20000 (config.maxSuggestions * (if config.caller.isSome then 3 else 1) + 8)
   while ranking.premises.size < config.maxSuggestions do
@@ -100,6 +102,8 @@ def query (goal : MVarId) (config : Config) (imports? : Option (Array Import) :=
         witness in witnesses do
       if ranking.premises.size == config.maxSuggestions then break
       let name := text.toName
+      if seen.contains name then continue
+      seen := seen.insert name
       if isUsable env name && (← suitsCaller config.caller name) && (← config.filter name) then
         let witness? := if witness.isEmpty then none else some witness.toName
         let premise : Premise := { name, score := score.asFloat, reason, witness? }

@@ -12,8 +12,9 @@ public section
 
 /-- How many milliseconds Lean waits for each reply of the DAPS server. -/
 register_option daps.timeout : Nat := {
-  defValue := 5000
-  descr := "milliseconds to wait for each reply of the DAPS server"
+  defValue := 0
+  descr := "milliseconds to wait for each reply of the DAPS server \
+    (0: 5000 in the editor, 20000 in a batch build)"
 }
 
 namespace Daps
@@ -22,12 +23,18 @@ open Lean Wire
 /-- Whether this is the editor, which uses what is ready, or a batch build, which waits. -/
 def inEditor : CoreM Bool := return Elab.inServer.get (← getOptions)
 
+/-- A batch build is patient by default, so that a loaded machine does not change its result. -/
+def replyTimeout : CoreM Nat := do
+  match daps.timeout.get (← getOptions) with
+  | 0 => return if ← inEditor then 5000 else 20000
+  | milliseconds => return milliseconds
+
 /-- Talks to the server, or fails with the reason. -/
 abbrev ClientM := ExceptT Failure CoreM
 
 /-- Calls the server, which is started if need be. Cancellation interrupts the caller as usual. -/
 def call (method : String) (params : Array (String × Value)) : ClientM Value := do
-  let reply := daps.timeout.get (← getOptions)
+  let reply ← replyTimeout
   -- A first start through `uv` installs packages, which a batch build has to sit out.
   let start := if ← inEditor then reply else max reply 600000
   let cancelled ← IO.Promise.new (α := Unit)

@@ -2,18 +2,20 @@ module
 
 public meta import Lean.Elab.Command
 public meta import Daps.Select.Session
+public meta import Daps.Wire.Client
 
 /-! The `#daps_status` command. -/
 
 namespace Daps
-open Lean Elab Command
+open Lean Elab Command Wire
 
 /-- `#daps_status` shows the state of the DAPS server and of the index for this file's imports. -/
 elab "#daps_status" : command => liftCoreM do
   let outcome ← ExceptT.run (m := CoreM) do
     forgetImports
-    call "status" #[("context", ← openImports (← getEnv).header.imports),
-      ("patience", .nat (daps.timeout.get (← getOptions) / 2))]
+    forgetOutage
+    Daps.call "status" #[("context", ← openImports (← getEnv).header.imports),
+      ("patience", .nat (min 2500 ((← replyTimeout) / 2)))]
   match outcome with
   | .ok status => logInfo (status.field "summary").asString
   | .error failure => logWarning s!"daps: {failure.explain}."

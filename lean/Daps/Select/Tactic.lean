@@ -15,7 +15,9 @@ open Lean Meta Elab Tactic
 def showName (name : Name) : MetaM MessageData := do
   let some info := (← getEnv).findConstVal? name | return m!"{privateToUserName name}"
   let resolving := (← unresolveNameGlobalAvoidingLocals? name).getD (privateToUserName name)
-  MessageData.withExprHoverM (format resolving) (.const name (info.levelParams.map .param))
+  let tokens := Parser.getTokenTable (← getEnv)
+  let text := resolving.toStringWithToken (isToken := fun word => (tokens.find? word).isSome)
+  MessageData.withExprHoverM text (.const name (info.levelParams.map .param))
 
 /-- Binders and conclusion. Unlike `ppSignature`, it does not wait for the lemma's proof. -/
 def showStatement (name : Name) : MetaM MessageData := do
@@ -60,5 +62,9 @@ elab_rules : tactic
     let same ← mkFreshExprSyntheticOpaqueMVar (← goal.getType) (← goal.getTag)
     goal.assign same
     replaceMainGoal [same.mvarId!]
+
+@[inherit_doc dapsSelect]
+macro keyword:"daps_select" count:(ppSpace colGt num)? hint:(ppSpace colGt str)? : conv =>
+  `(conv| tactic' => daps_select%$keyword $[$count]? $[$hint]?)
 
 end Daps

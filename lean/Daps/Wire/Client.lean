@@ -22,8 +22,11 @@ initialize pool : IO.Ref (List Connection) ← IO.mkRef []
 /-- A failure that calls repeat until the given time, so that each does not wait for it anew. -/
 initialize outage : IO.Ref (Option (Nat × Failure)) ← IO.mkRef none
 
+/-- Makes the next call try the server, whatever happened to the last. -/
+public def forgetOutage : BaseIO Unit := outage.set none
+
 def connectOrLaunch (timeouts : Timeouts) : WireM Connection := do
-  try withTimeout timeouts.reply Connection.connect
+  try withTimeout (min timeouts.reply 2000) Connection.connect
   catch
     -- Whoever took a dead server's port may stay silent. Launching leaves a live server alone.
     | .broken _ | .timeout =>
@@ -54,7 +57,8 @@ public def call (timeouts : Timeouts) (method : String) (params : Array (String 
     callOn (← connectOrLaunch timeouts)
   catch failure =>
     if failure matches .timeout | .unavailable _ then
-      outage.set (some ((← IO.monoMsNow) + timeouts.reply, failure))
+      let longest := if failure matches .timeout then 20000 else 5000
+      outage.set (some ((← IO.monoMsNow) + min timeouts.reply longest, failure))
     throw failure
 
 end Daps.Wire

@@ -135,9 +135,6 @@ def asString : Value → String | .str text => text | _ => ""
 /-- The bytes, or none for a value of another type. -/
 def asBytes : Value → ByteArray | .bin bytes => bytes | _ => .empty
 
-/-- The natural number, or zero for a value of another type. -/
-def asNat : Value → Nat | .int n => n.toNat | _ => 0
-
 /-- The float, or zero for a value of another type. -/
 def asFloat : Value → Float | .float x => x | _ => 0
 

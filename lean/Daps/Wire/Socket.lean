@@ -53,14 +53,6 @@ def await {α} (task : Task α) : WireM α := do
   timer.stop
   MonadExcept.ofExcept outcome
 
-/-- Sleeps, unless cancelled. -/
-def pause (milliseconds : Nat) : WireM Unit := do
-  let never ← IO.Promise.new (α := Unit)
-  try discard <| withTimeout milliseconds (await never.result?)
-  catch
-    | .timeout => never.resolve ()
-    | failure => throw failure
-
 private def awaitPromise {α} (promise : IO.Promise (Except IO.Error α)) : WireM α := do
   match ← await promise.result? with
   | some (.ok value) => return value

@@ -111,7 +111,7 @@ def _eval(client: Client, arguments: Namespace) -> _Report:
         add_row(f"Recall@32, {size} labels", [figures["by_labels"][size] for figures in selectors])
     heading = (
         "{goals} goals of {modules} modules ({split}; {path}). "
-        "Corpus: {corpus_theorems} theorems in {corpus_modules} modules."
+        "Corpus: {corpus_theorems} theorems in {corpus_modules} modules. Model: {model}"
     )
     return _Report(report, Group(heading.format(**report), table))
 

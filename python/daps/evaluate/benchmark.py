@@ -89,6 +89,9 @@ def evaluate(client: Client, plan: Plan, on_progress: OnProgress) -> dict[str, A
         else "offline, scratch file"
         if plan.scratch
         else "offline",
+        "model": str(
+            (client.status() or {}).get("model") if plan.replays else plan.model or DEFAULT_MODEL
+        ),
         "split": plan.split,
         "corpus_modules": len(corpus.outlines),
         "corpus_theorems": corpus.usable_theorems(),

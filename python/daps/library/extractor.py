@@ -2,8 +2,9 @@
 
 import subprocess
 import tempfile
+import threading
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import Any
 
 import msgpack
@@ -19,6 +20,7 @@ from daps.release import LEAN_SOURCES
 
 _AXIOM_BIT = np.uint64(2)
 _THEOREM = np.uint64(2**64 - 1)
+_REPLY_SECONDS = 300
 _NOWHERE = [2**31, 0, 2**31, 0, False]
 
 
@@ -28,6 +30,9 @@ class Signatures:
     def __init__(self, per_module: Iterable[Array]) -> None:
         pairs = np.concatenate([np.array([0, _THEOREM], np.uint64), *per_module]).reshape(-1, 2)
         self._ids, self._signatures = pairs[np.argsort(pairs[:, 0])].T.copy()
+        # Modules that no file imports together may give one name to different things.
+        same_name = self._ids[1:] == self._ids[:-1]
+        self.is_ambiguous = bool((same_name & (np.diff(self._signatures) != 0)).any())
         self.definitions = self._ids[self._signatures & _AXIOM_BIT == 0]
 
     def answer(self, question: bytes) -> bytes:
@@ -59,13 +64,16 @@ class Extractor:
     def _exchange(self, module: str, message: object) -> Any:
         assert self._process.stdin and self._process.stdout
         body = msgpack.packb(message)
-        with suppress(BrokenPipeError, ValueError):
+        watchdog = threading.Timer(_REPLY_SECONDS, self._process.kill)
+        watchdog.start()
+        with ExitStack() as stack, suppress(BrokenPipeError, ValueError):
+            stack.callback(watchdog.cancel)
             self._process.stdin.write(len(body).to_bytes(4) + body)
             self._process.stdin.flush()
             size = int.from_bytes(self._process.stdout.read(4))
             return msgpack.unpackb(self._process.stdout.read(size))
         self._errors.seek(0)
-        said = self._errors.read().decode(errors="replace").strip() or "it crashed"
+        said = self._errors.read().decode(errors="replace").strip() or "it crashed or hung"
         raise DapsError(
             f"Lean could not read module {module} ({said}). Run `lake build` to rebuild it",
             "unreadable",
@@ -79,9 +87,11 @@ class Extractor:
         )
         return outline, lemmas.name_ids(reply["signatures"])
 
-    def describe(self, module: str, parts: Sequence[str], signatures: Signatures) -> Columns:
-        """A module's lemmas, in source order."""
-        question = self._exchange(module, {"parts": parts, "describe": True})
+    def describe(
+        self, module: str, parts: Sequence[str], signatures: Signatures, forget: bool
+    ) -> Columns:
+        """A module's lemmas in source order. With `forget`, no earlier signature is trusted."""
+        question = self._exchange(module, {"parts": parts, "describe": True, "forget": forget})
         described = [
             (Record(*record), place or _NOWHERE)
             for record, place in self._exchange(module, signatures.answer(question))

@@ -14,7 +14,14 @@ import msgpack
 from daps.errors import DapsError
 from daps.jit import Array
 from daps.library.extractor import Extractor, Signatures
-from daps.library.modules import Outline, SearchPath, not_built, olean_parts
+from daps.library.modules import (
+    Import,
+    Outline,
+    SearchPath,
+    not_built,
+    olean_parts,
+    visible_modules,
+)
 from daps.library.shards import DamagedShard, Shards
 from daps.library.toolchain import Toolchain
 from daps.storage import digest_files, write_atomically
@@ -91,6 +98,11 @@ class Indexer:
         """Makes the next refresh look at every shard again, as it must after one was damaged."""
         self._known = {}
 
+    def recall(self, folders: Sequence[str], roots: Iterable[str], progress: Progress) -> bool:
+        """Like `refresh`, but it reads no module. Returns whether it found them all."""
+        refresh = _Refresh(self, SearchPath(folders), Toolchain(folders, self.home), progress)
+        return refresh.discover(roots, read=False)
+
     def refresh(
         self,
         folders: Sequence[str],
@@ -103,7 +115,7 @@ class Indexer:
         refresh = _Refresh(self, SearchPath(folders), toolchain, progress)
         try:
             with refresh.workers:
-                refresh.discover(roots)
+                refresh.discover(roots, read=True)
                 refresh.extract(on_shard)
         finally:
             if refresh.hashed_files:
@@ -160,20 +172,25 @@ class _Refresh:
         self.progress.missing.add(module)
         return _Known(stamp, *self.workers.extractor().outline(module, key, parts))
 
-    def discover(self, roots: Iterable[str]) -> None:
+    def discover(self, roots: Iterable[str], read: bool) -> bool:
+        """Walks the imports. Without `read` it stops at changed modules, and then returns False."""
         frontier = list(dict.fromkeys(roots))
+        visited = set(frontier)
         while frontier:
             level = {module: self._recall(module) for module in frontier}
-            changed = [module for module, known in level.items() if known is None]
-            level.update(zip(changed, self.workers.map(self._read, changed), strict=True))
-            imported: dict[str, None] = {}
+            if read:
+                changed = [module for module, known in level.items() if known is None]
+                level.update(zip(changed, self.workers.map(self._read, changed), strict=True))
+            frontier = []
             for module, known in level.items():
-                assert known
-                self.found[module] = known
-                self.progress.outlines[module] = known.outline
-                for edge in known.outline.imports:
-                    imported[edge.module] = None
-            frontier = [module for module in imported if module not in self.found]
+                if known:
+                    self.found[module] = known
+                    self.progress.outlines[module] = known.outline
+                    for edge in known.outline.imports:
+                        if edge.module not in visited:
+                            visited.add(edge.module)
+                            frontier.append(edge.module)
+        return len(self.found) == len(visited)
 
     def extract(self, on_shard: Callable[[], None]) -> None:
         if not self.progress.missing:
@@ -184,7 +201,11 @@ class _Refresh:
             known, olean = self.found[module], self.search_path.olean(module)
             if self.indexer.shards.has(known.outline.key):
                 return 0
-            columns = self.workers.extractor().describe(module, olean_parts(olean), signatures)
+            own, ambiguous = signatures, signatures.is_ambiguous
+            if ambiguous:
+                below = visible_modules([Import(module)], False, self.progress.outlines)
+                own = Signatures(self.found[name].signatures for name in below)
+            columns = self.workers.extractor().describe(module, olean_parts(olean), own, ambiguous)
             if self._stamp(module, olean) != known.stamp:
                 raise DapsError(f"module {module} is being rebuilt. Try again", "unreadable")
             self.indexer.shards.write(known.outline, columns | {"signatures": known.signatures})

@@ -67,7 +67,10 @@ class SearchPath:
 
 def not_built(module: str) -> DapsError:
     message = f"module {module} is not built: Lean's search path has no .olean file for it"
-    return DapsError(f"{message}. Run `lake build`", "not_built")
+    return DapsError(
+        f"{message}. Run `lake build`; with Lake's artifact cache, set `restoreAllArtifacts`",
+        "not_built",
+    )
 
 
 def built_modules(folder: Path) -> Iterator[str]:

@@ -6,7 +6,7 @@ from daps.jit import Array, jit
 
 # Tags on the wire. Those without a payload also serve as the symbol of their node.
 CLOSE, CONSTANT, PREDICATE, VAR, APPLIED_VAR, PI, INSTANCE_PI, LAMBDA = range(8)
-LITERAL, SORT, PROP, UNKNOWN, ON_TYPE, EQUATION, CONNECTIVE = range(8, 15)
+LITERAL, SORT, PROP, UNKNOWN, ON_TYPE, EQUATION, CONNECTIVE, NUMERAL = range(8, 16)
 
 # A tree has a row for each node, in prefix order. A constant's symbol is its hash above its tag.
 # TYPE is the head of the type that the node works on, END the row after its subtree, and BINDER
@@ -41,7 +41,8 @@ def parse(term: Array) -> Array:
             at += 1
             depth -= 1
             node = pending[depth]
-            if count == node + 2 and tree[node + 1, SYMBOL] & TAG_MASK == LITERAL:
+            is_numeral = tree[node, SYMBOL] & TAG_MASK == NUMERAL and count == node + 2
+            if is_numeral and tree[node + 1, SYMBOL] & TAG_MASK == LITERAL:
                 # `OfNat.ofNat 2` is one symbol to a reader.
                 tree[node, SYMBOL] = tree[node + 1, SYMBOL]
                 count -= 1
@@ -50,7 +51,7 @@ def parse(term: Array) -> Array:
             count += 1
             tree[node, SYMBOL], tree[node, TYPE], tree[node, BINDER] = tag, 0, -1
             children = 0
-            if tag in (CONSTANT, PREDICATE, EQUATION, CONNECTIVE, LITERAL):
+            if tag in (CONSTANT, PREDICATE, EQUATION, CONNECTIVE, NUMERAL, LITERAL):
                 if at + 5 > size:
                     break
                 tree[node, SYMBOL] = _read_symbol(term, at)
@@ -130,7 +131,7 @@ def is_logic(tree: Array) -> bool:
     """Whether a statement has only connectives and equality."""
     for node in range(len(tree)):
         symbol = tree[node, SYMBOL]
-        if is_constant(symbol) and symbol & TAG_MASK < EQUATION:
+        if is_constant(symbol) and symbol & TAG_MASK not in (EQUATION, CONNECTIVE):
             return False
     return True
 

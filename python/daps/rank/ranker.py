@@ -1,7 +1,6 @@
 """The one path from a goal to its ranking, which the tactic, the shell and the benchmarks share."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,7 +9,7 @@ import onnxruntime
 
 from daps.errors import DapsError
 from daps.jit import Array
-from daps.library.view import View
+from daps.library.view import LOGIC, View
 from daps.rank import hints, reasons, search
 from daps.rank.inputs import CANDIDATES, INPUTS_VERSION, Inputs, describe
 from daps.rank.search import Scores
@@ -39,11 +38,10 @@ def prepare(view: View, statement: bytes, hint: str = "") -> tuple[Evidence, Arr
     candidates = evidence.fuse(CANDIDATES)
     evidence.sources["hint"] = hinted = hints.hinted(evidence, hint)
     if len(hinted.rows):
-        # Many lemmas may have the words; those like the goal go first.
-        likeness = search.look_up(evidence.sources["similar"], hinted.rows, scratch)
-        wanted = evidence.usable_best(
-            Scores(hinted.rows, hinted.values + likeness / 4), _HINT_CANDIDATES
-        )
+        # Many lemmas may have the words; those like the goal go first. Pure logic is welcome.
+        members, shares = (part[view.seen.state[hinted.rows] >= LOGIC] for part in hinted)
+        likeness = search.look_up(evidence.sources["similar"], members, scratch)
+        wanted = evidence.best(Scores(members, shares + likeness / 4), _HINT_CANDIDATES)
         kept = candidates.rows[: CANDIDATES - _HINT_CANDIDATES]
         members = np.concatenate([kept, np.setdiff1d(wanted.rows, kept, assume_unique=True)])
         candidates = Scores(members, search.look_up(candidates, members, scratch))
@@ -69,20 +67,22 @@ class Ranking:
     order: Array
     probabilities: Array
 
-    @property
-    def rows(self) -> Array:
-        return self.candidates[self.order]
-
-    @cached_property
-    def _rest(self) -> Array:
+    def _rest(self, count: int) -> Array:
+        """The first `count` of the usable lemmas that are no candidates."""
         evidence = self.evidence
-        everything = np.arange(len(evidence.view.seen.state))
-        usable = evidence.usable(everything)
+        usable = evidence.view.seen.state >= LOGIC
         usable[self.candidates] = False
-        members = everything[usable]
-        members = members[_suit(self.caller, evidence.view, members)]
-        scores = search.look_up(evidence.sources["similar"], members, evidence.scratch)
-        return evidence.best(Scores(members, scores), len(members)).rows
+        members = np.flatnonzero(usable)
+        scores = Scores(
+            members, search.look_up(evidence.sources["similar"], members, evidence.scratch)
+        )
+        looked_at = count
+        while True:
+            best = evidence.best(scores, looked_at).rows
+            suited: Array = best[_suit(self.caller, evidence.view, best)]
+            if len(suited) >= count or looked_at >= len(members):
+                return suited[:count]
+            looked_at *= 4
 
     def page(self, start: int, count: int) -> tuple[list[Suggestion], bool]:
         """Part of the order, and whether more may follow."""
@@ -102,7 +102,7 @@ class Ranking:
         if len(page) < count:
             skipped, lowest = max(0, start - len(self.order)), self.probabilities.min(initial=1e-4)
             for place, row in enumerate(
-                self._rest[skipped:][: count - len(page)].tolist(), skipped
+                self._rest(skipped + count - len(page))[skipped:].tolist(), skipped
             ):
                 score = float(lowest) * CANDIDATES / (CANDIDATES + 1 + place)
                 page.append(Suggestion(name(row), score, reasons.TAIL_REASON, ""))

@@ -56,9 +56,11 @@ class Evidence:
     sources: dict[str, Scores]
 
     def usable(self, members: Array) -> Array:
-        """Which members may be suggested. Pure logic is, for a goal of pure logic."""
-        lowest = LOGIC if terms.is_logic(self.tree) else PREMISE
-        return self.view.seen.state[members] >= lowest
+        """Which members may be candidates. Pure logic may, from this file or for such a goal."""
+        seen = self.view.seen
+        if terms.is_logic(self.tree):
+            return seen.state[members] >= LOGIC
+        return seen.state[members] >= np.where(seen.recency[members] > 0, LOGIC, PREMISE)
 
     def best(self, scores: Scores, count: int) -> Scores:
         return search.best(scores, count, self.view.store.rows)

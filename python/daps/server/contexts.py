@@ -2,6 +2,7 @@
 
 import logging
 import secrets
+import threading
 import time
 from collections import OrderedDict
 from collections.abc import Sequence
@@ -30,10 +31,11 @@ _KEY_BYTES = 8
 
 @dataclass
 class Workspace:
-    """A search path. Its refreshes run one at a time, beside those of other projects."""
+    """A search path. One refresh at a time may read its modules, beside those of other projects."""
 
     folders: tuple[str, ...]
-    queue: ThreadPoolExecutor = field(default_factory=lambda: ThreadPoolExecutor(1))
+    reading: threading.Lock = field(default_factory=threading.Lock)
+    # Of the refresh that is reading, or last was.
     progress: Progress = field(default_factory=Progress)
 
 
@@ -43,11 +45,10 @@ class Context:
 
     workspace: Workspace
     header: Header
+    progress: Progress = field(default_factory=Progress)
     imported: "Future[Imported]" = field(default_factory=Future)
     opened: float = field(default_factory=time.monotonic)
     used: float = field(default_factory=time.monotonic)
-    extracted_modules: int = 0
-    extracted_lemmas: int = 0
 
 
 class Contexts:
@@ -65,7 +66,7 @@ class Contexts:
         if folders not in self.workspaces:
             self.workspaces[folders] = Workspace(folders)
         context, handle = Context(self.workspaces[folders], header), secrets.token_hex(8)
-        context.imported = context.workspace.queue.submit(self._refresh, context)
+        context.imported = ThreadPoolExecutor(1).submit(self._refresh, context)
         self._contexts[handle] = context
         if len(self._contexts) > _MAX_CONTEXTS:
             self._contexts.popitem(last=False)
@@ -81,43 +82,51 @@ class Contexts:
     def is_indexing(self) -> bool:
         return not all(context.imported.done() for context in self._contexts.values())
 
-    def _refresh(self, context: Context, may_retry: bool = True) -> Imported:
-        progress = context.workspace.progress = Progress()
-        started = next_load = time.monotonic()
+    def _load(self, progress: Progress) -> None:
+        keys = [o.key for name, o in progress.outlines.items() if name not in progress.missing]
+        self.store.load(self.indexer.shards, keys)
 
-        def load(only_if_due: bool = True) -> None:
-            nonlocal next_load
-            if not only_if_due or time.monotonic() > next_load + _PARTIAL_LOAD_SECONDS:
-                keys = [
-                    o.key for name, o in progress.outlines.items() if name not in progress.missing
-                ]
-                began = time.monotonic()
-                self.store.load(self.indexer.shards, keys)
-                # Loading may take a tenth of a first index's time at most.
-                next_load = began + 10 * (time.monotonic() - began)
+    def _index(self, context: Context) -> None:
+        workspace, roots = context.workspace, [edge.module for edge in context.header.imports]
+        # A file whose imports are all indexed does not queue behind another's first index.
+        if workspace.reading.locked() and self.indexer.recall(
+            workspace.folders, roots, context.progress
+        ):
+            return
+        with workspace.reading:
+            progress = context.progress = workspace.progress = Progress()
+            started = time.monotonic()
+            due = started + _PARTIAL_LOAD_SECONDS
 
-        roots = [edge.module for edge in context.header.imports]
-        try:
-            self.indexer.refresh(context.workspace.folders, roots, progress, load)
-            load(only_if_due=False)
-        except DamagedShard:
-            if not may_retry:
-                raise
-            self.indexer.forget()
-            return self._refresh(context, may_retry=False)
-        context.extracted_modules = progress.extracted_modules
-        context.extracted_lemmas = progress.extracted_lemmas
+            def load_if_due() -> None:
+                nonlocal due
+                if (began := time.monotonic()) > due:
+                    self._load(progress)
+                    # Loading may take a tenth of a first index's time at most.
+                    due = began + _PARTIAL_LOAD_SECONDS + 10 * (time.monotonic() - began)
+
+            self.indexer.refresh(workspace.folders, roots, progress, load_if_due)
         if progress.extracted_modules:
             seconds = time.monotonic() - started
             _log.info("indexed %d modules in %.1f s", progress.extracted_modules, seconds)
+
+    def _refresh(self, context: Context) -> Imported:
+        try:
+            self._index(context)
+            self._load(context.progress)
+        except DamagedShard:
+            self.indexer.forget()
+            self._index(context)
+            self._load(context.progress)
         with self.store.lock:
-            return Imported(self.store, context.header, progress.outlines)
+            return Imported(self.store, context.header, context.progress.outlines)
 
     def imported(self, context: Context) -> Imported:
         """All that a context imports or, while it is being indexed, what is loaded of that."""
         if context.imported.done():
             return context.imported.result()
-        return Imported(self.store, context.header, dict(context.workspace.progress.outlines))
+        outlines = context.workspace.progress.outlines | context.progress.outlines
+        return Imported(self.store, context.header, outlines)
 
     def learn(self, described: Sequence[tuple[bytes, Record]]) -> None:
         """Takes in lemmas of an open file, each under the key of its content."""

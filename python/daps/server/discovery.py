@@ -45,7 +45,8 @@ class ServerFiles:
 
     def is_running(self) -> bool:
         try:
-            with self.lock().acquire(blocking=False):
+            # Probing takes the lock for a moment, which another probe must not take for a server.
+            with self.lock("probing"), self.lock().acquire(blocking=False):
                 return False
         except Timeout:
             return True

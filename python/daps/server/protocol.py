@@ -67,10 +67,11 @@ class Connection:
 
     def __init__(self, address: Address, timeout: float) -> None:
         self._socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.DEALER)
-        self._socket.linger = 0
-        self._socket.rcvtimeo = self._socket.sndtimeo = int(1000 * timeout)
+        self._socket.set(zmq.LINGER, 0)
+        self._socket.set(zmq.RCVTIMEO, int(1000 * timeout))
+        self._socket.set(zmq.SNDTIMEO, int(1000 * timeout))
         # A new connection could reach a stranger on a dead server's port.
-        self._socket.reconnect_ivl = -1
+        self._socket.set(zmq.RECONNECT_IVL, -1)
         self._socket.connect(f"tcp://127.0.0.1:{address.port}")
         self._token = None
         ours = secrets.token_bytes(_NONCE_BYTES)

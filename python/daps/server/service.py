@@ -66,12 +66,11 @@ class Service:
     def _progress(self, context: Context) -> str | None:
         """What a context is still waiting for."""
         if context.imported.done():
+            # Either raises its failure, if it had one.
             context.imported.result()
-            return (
-                None
-                if self._compiled.done()
-                else "compiling the search code, once per installation"
-            )
+            if self._compiled.done():
+                return self._compiled.result()
+            return "compiling the search code, once per installation"
         progress = context.workspace.progress
         if not progress.missing:
             return "loading the index"
@@ -146,8 +145,8 @@ class Service:
                 "premises": premises,
                 "found_modules": len(found.outlines),
                 "missing_modules": len(found.missing),
-                "extracted_modules": context.extracted_modules,
-                "extracted_lemmas": context.extracted_lemmas,
+                "extracted_modules": context.progress.extracted_modules,
+                "extracted_lemmas": context.progress.extracted_lemmas,
             }
             lines.append(
                 f"This file's imports: {premises} premises in {imported.modules} modules "
