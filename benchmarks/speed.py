@@ -18,6 +18,7 @@ from daps.library.toolchain import Toolchain
 from lsp import Editor
 
 PROBE = (Path(__file__).parent / "Probe.lean").read_text(encoding="utf-8")
+WARNING = 2
 
 
 class Bench:
@@ -55,15 +56,22 @@ class Bench:
         return f"import {top}\nimport Lean\nimport Daps\n{PROBE}\n{copies}{asks}"
 
     def batch(self, source: str) -> list[dict[str, Any]]:
-        lines = self._lean("Timed", source, "--json").splitlines()
-        return [json.loads(json.loads(line)["data"]) for line in lines]
+        messages = map(json.loads, self._lean("Timed", source, "--json").splitlines())
+        return [json.loads(m["data"]) for m in messages if m["severity"] == "information"]
 
     def editor(self, source: str) -> list[dict[str, Any]]:
         with Editor(
             [str(self.toolchain.lean), "--server"], self.folder, self.environment
         ) as editor:
             editor.type("Timed.lean", source)
-            return [json.loads(shown["message"]) for shown in editor.diagnostics("Timed.lean")]
+            texts = [
+                shown["message"]
+                for shown in editor.diagnostics("Timed.lean")
+                if shown["severity"] != WARNING
+            ]
+        if failures := [text for text in texts if not text.startswith("{")]:
+            raise RuntimeError(failures[0])
+        return [json.loads(text) for text in texts]
 
 
 def spread(answers: Sequence[dict[str, Any]]) -> dict[str, float]:

@@ -89,8 +89,21 @@ def test_a_damaged_index_is_rebuilt(alone):
     shards[1].write_bytes(shards[1].read_bytes()[:100])
     shards[2].write_bytes(b"")
     shards[3].unlink()
-    next(alone.home.glob("index/*/catalog")).write_bytes(b"\x93junk")
-    assert alone.select(HEADER, GOAL, "100") == before
+    for damaged in ("*.snapshot", "catalog"):
+        (path,) = alone.home.glob(f"index/*/{damaged}")
+        path.write_bytes(path.read_bytes()[:-9] + b"some junk")
+        assert alone.select(HEADER, GOAL, "100") == before
+        alone.client.stop()
+
+
+def test_a_new_server_answers_from_the_snapshot_alone(alone):
+    above = "import Daps\ntheorem mine (a b : Nat) : a * b + 0 = b * a := Nat.mul_comm a b"
+    before = alone.select(above, "∀ a b : Nat, a * b = b * a", "100")
+    alone.client.stop()
+    for shard in alone.home.glob("index/*/*.shard"):
+        shard.unlink()
+    assert alone.select(above, "∀ a b : Nat, a * b = b * a", "100") == before
+    assert not list(alone.home.glob("index/*/*.shard"))
 
 
 def test_an_unbuilt_module_names_the_remedy(workspace):

@@ -126,7 +126,8 @@ initialize registerBuiltinAttribute {
         "MyProj.Tactic",
         f"import MyProj.Util\ntheorem in_tactic {FACT}\ntheorem Internal.fact {FACT}",
     )
-    above = f"import Daps\nimport MyProj.Tactic\n@[twin] theorem Meta.here {FACT}\ntheorem «a b».c {FACT}"
+    above = "import Daps\nimport MyProj.Tactic\n"
+    above += f"@[twin] theorem Meta.here {FACT}\ntheorem «a b».c {FACT}"
     (text,) = workspace.infos(f"{above}\nexample : {GROWS} := by daps_select 64; sorry")
     wanted = {
         "in_util",

@@ -26,7 +26,7 @@ def readMessage? : IO (Option Value) := do
 def writeMessage (message : Value) : IO Unit := do
   let stdout ← IO.getStdout
   let body := message.encode
-  stdout.write (pushBigEndian .empty body.size.toUInt64 4 ++ body)
+  stdout.write (pushUInt32 .empty body.size.toUInt32 ++ body)
   stdout.flush
 
 /-- The entries of an environment extension, which must be of type `α`. -/
@@ -49,7 +49,7 @@ def signature? : ConstantInfo → Option UInt64
 def outline (data : ModuleData) : Value :=
   let signatures := data.constants.foldl (init := ByteArray.empty) fun out info =>
     match signature? info with
-    | some signature => pushBigEndian (pushBigEndian out info.name.hash 8) signature 8
+    | some signature => pushUInt64 (pushUInt64 out info.name.hash) signature
     | none => out
   let imports := data.imports.map fun i =>
     .array #[.str i.module.toString, .bool i.isExported, .bool i.importAll, .bool i.isMeta]
@@ -81,7 +81,7 @@ def learnSymbols (own : OwnModule) (statements : Array Expr) : ExtractM Symbols 
       symbols := symbols.insert name ((signature? info).map (.new name))
     else if (symbols.find? name).isNone then
       wanted := wanted.push name
-  writeMessage (.bin (wanted.foldl (fun out name => pushBigEndian out name.hash 8) .empty))
+  writeMessage (.bin (wanted.foldl (fun out name => pushUInt64 out name.hash) .empty))
   let answers := ((← readMessage?).getD .nil).asBytes
   for name in wanted, index in [:wanted.size] do
     let signature := readBigEndian answers (8 * index) 8

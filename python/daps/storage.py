@@ -15,13 +15,13 @@ def home() -> Path:
     return Path(os.environ.get("DAPS_HOME") or default).absolute()
 
 
-def write_atomically(path: Path, content: bytes) -> None:
+def write_atomically(path: Path, *chunks: bytes | memoryview) -> None:
     """Readers see the old file or the new one, which only its owner can read."""
     path.parent.mkdir(parents=True, exist_ok=True)
     descriptor, name = tempfile.mkstemp(dir=path.parent, suffix=".part")
     try:
         with os.fdopen(descriptor, "wb") as file:
-            file.write(content)
+            file.writelines(chunks)
         Path(name).replace(path)
     finally:
         Path(name).unlink(missing_ok=True)

@@ -14,7 +14,7 @@ namespace Daps.Extract
 open Lean
 
 /-- The eight bytes that stand for a name in the dependency graph. -/
-def nameId (name : Name) : ByteArray := Wire.pushBigEndian .empty name.hash 8
+def nameId (name : Name) : ByteArray := Wire.pushUInt64 .empty name.hash
 
 private def generatedSuffixes : NameSet := .ofArray #[
   `eq_def, `eq_unfold, `inj, `injEq, `sizeOf_spec, `congr_simp, `hcongr, `induct, `induct_unfolding,

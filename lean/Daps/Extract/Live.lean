@@ -67,21 +67,30 @@ def ownModule (env : Environment) : OwnModule where
   find? name := if env.isImportedConst name then none else env.find? name (skipRealize := true)
   hasRange name := (declRangeExt.find? env name (asyncMode := .local)).isSome
 
-def describeAll (env : Environment) (pending : Array Pending) : Array FileLemma := Id.run do
+/-- In `BaseIO` so that the waiting stays out of any later `Ref.modify`, where it would deadlock. -/
+def describeAll (env : Environment) (pending : Array Pending) : BaseIO (Array FileLemma) := do
+  if pending.isEmpty then return #[]
+  -- Statements and proofs cost about the same, and a newly opened file has many of both.
+  let statements ← BaseIO.asTask (prio := .dedicated) do
+    let types ← pending.mapM fun todo => return (← IO.wait todo.info.sig).type
+    let symbols := symbolsOf env types
+    return types.map (describeTerm symbols ·)
   let own := ownModule env
-  let symbols := symbolsOf env (pending.map (·.info.sig.get.type))
   let mut ids : IdCache := {}
-  let mut lemmas := #[]
-  for { info, flags, hasProof } in pending do
+  let mut proofs := #[]
+  for { info, hasProof, .. } in pending do
     let mut uses := ByteArray.empty
     let mut docstring := ""
     if hasProof then
-      if let .thmInfo { value, .. } := info.constInfo.get then
+      if let .thmInfo { value, .. } ← IO.wait info.constInfo then
         (ids, uses) := describeUses own value ids
       docstring := (docStringExt.find? env info.name).getD ""
-    let statement := describeTerm symbols info.sig.get.type
+    proofs := proofs.push (uses, docstring)
+  let mut lemmas := #[]
+  for { info, flags, hasProof } in pending, statement in ← IO.wait statements,
+      (uses, docstring) in proofs do
     let record := (lemmaRecord info.name flags (info.kind == .axiom) statement uses docstring).encode
-    let key := Wire.pushBigEndian .empty record.hash 8
+    let key := Wire.pushUInt64 .empty record.hash
     lemmas := lemmas.push { record, key, source := info.constInfo, flags, hasProof }
   return lemmas
 
@@ -92,7 +101,7 @@ their proofs are done; without, a running proof counts as empty until a later ca
 public def describeFile (waitForProofs : Bool) : CoreM FileLemmas := do
   let env := (← getEnv).setExporting false
   let own := ownModule env
-  let simpLemmas := (← getSimpTheorems).lemmaNames
+  let simpLemmas ← getSimpTheorems
   let known ← described.get
   let mut slots : Array (Option FileLemma) := #[]
   let mut pending : Array Pending := #[]
@@ -102,7 +111,7 @@ public def describeFile (waitForProofs : Bool) : CoreM FileLemmas := do
       unsafe ptrEq previous.source info.constInfo
     if previous?.isNone && !own.isLemma info.name (info.kind == .axiom) then continue
     let flags := Attributes.toFlags {
-      isSimp := simpLemmas.contains (.decl info.name)
+      isSimp := simpLemmas.isLemma (.decl info.name)
       isDeprecated := Linter.isDeprecated env info.name
       isInstance := isInstanceCore env info.name }
     let hasProof := waitForProofs || (← IO.hasFinished info.constInfo)
@@ -110,9 +119,7 @@ public def describeFile (waitForProofs : Bool) : CoreM FileLemmas := do
       previous.flags == flags && previous.hasProof == hasProof
     slots := slots.push current?
     if current?.isNone then pending := pending.push { info, flags, hasProof }
-  -- As a pure `let`, this would be compiled into the `modify` below and wait for proofs there,
-  -- while a proof that queries waits for the reference.
-  let fresh ← IO.lazyPure fun _ => describeAll env pending
+  let fresh ← describeAll env pending
   described.modify fun known =>
     (pending.zip fresh).foldl (fun known (todo, done) => known.insert todo.info.name done) known
   let mut file : FileLemmas := { fresh }

@@ -71,10 +71,17 @@ structure Symbol where
 private def connectives : NameSet := .ofArray
   #[``And, ``Or, ``Not, ``Ne, ``Exists, ``True, ``False, ``ite, ``dite, ``Decidable, ``cast, ``id]
 
+/-- The positions of the zeros below the highest one. -/
+private partial def clearBits (bits : UInt64) (position : Nat) : List Nat :=
+  if bits &&& (bits + 1) == 0 then []
+  else
+    let above := clearBits (bits >>> 1) (position + 1)
+    if bits &&& 1 == 0 then position :: above else above
+
 /-- Prepares a constant, given `signatureOf` its type. -/
 def Symbol.new (name : Name) (signature : UInt64) : Symbol :=
-  let hidden := (signature >>> 8).toNat
-  let shownFrom := if hidden == 0 then 0 else hidden.log2 + 1
+  let hidden := signature >>> 8
+  let shownFrom := if hidden == 0 then 0 else hidden.log2.toNat + 1
   let typePosition := (signature >>> 2 &&& 63).toNat
   let tag :=
     if name == ``Eq || name == ``Iff || name == ``HEq then Tag.equation
@@ -82,9 +89,9 @@ def Symbol.new (name : Name) (signature : UInt64) : Symbol :=
     else if connectives.contains name then Tag.connective
     else if signature &&& 1 == 1 then Tag.predicate
     else Tag.constant
-  { token := Wire.pushBigEndian (ByteArray.empty.push tag) name.hash 4
+  { token := Wire.pushUInt32 (ByteArray.empty.push tag) name.hash.toUInt32
     typePosition? := if typePosition == 0 then none else some (typePosition - 1)
-    shown := (List.range shownFrom).filter (!hidden.testBit ·)
+    shown := clearBits hidden 0
     shownFrom }
 
 /-- The constants that some terms mention. Theorems map to `none`. -/
@@ -142,7 +149,7 @@ private partial def pushTerm (symbols : Symbols) (limit : Nat) (term : Expr) (ou
     pushTerm symbols limit body (pushTypeHead symbols domain (out.push Tag.lambda))
   | .letE _ _ value body _ => pushTerm symbols limit (body.instantiate1 value) out
   | .mdata _ inner | .proj _ _ inner => pushTerm symbols limit inner out
-  | .lit literal => Wire.pushBigEndian (out.push Tag.literal) (hash literal) 4
+  | .lit literal => Wire.pushUInt32 (out.push Tag.literal) (hash literal).toUInt32
   | .sort .zero => out.push Tag.prop
   | .sort _ => out.push Tag.sort
   | .fvar _ | .mvar _ => out.push Tag.unknown

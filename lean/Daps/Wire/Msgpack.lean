@@ -20,10 +20,14 @@ inductive Value where
   | encoded (bytes : ByteArray)
   deriving Inhabited
 
-/-- Appends the lowest `width` bytes of `value`, most significant first. -/
-def pushBigEndian (out : ByteArray) (value : UInt64) : (width : Nat) → ByteArray
-  | 0 => out
-  | width + 1 => pushBigEndian (out.push (value >>> (8 * width).toUInt64).toUInt8) value width
+/-- Appends four bytes, most significant first. -/
+def pushUInt32 (out : ByteArray) (value : UInt32) : ByteArray :=
+  out.push (value >>> 24).toUInt8 |>.push (value >>> 16).toUInt8 |>.push (value >>> 8).toUInt8
+    |>.push value.toUInt8
+
+/-- Appends eight bytes, most significant first. -/
+def pushUInt64 (out : ByteArray) (value : UInt64) : ByteArray :=
+  pushUInt32 (pushUInt32 out (value >>> 32).toUInt32) value.toUInt32
 
 /-- Reads `width` bytes at `start`, most significant first. -/
 def readBigEndian (bytes : ByteArray) (start width : Nat) (acc : UInt64 := 0) : UInt64 :=
@@ -34,9 +38,7 @@ def readBigEndian (bytes : ByteArray) (start width : Nat) (acc : UInt64 := 0) : 
 namespace Value
 
 private def pushHeader (out : ByteArray) (tag : UInt8) (size : Nat) : ByteArray :=
-  let size := size.toUInt32
-  out.push tag |>.push (size >>> 24).toUInt8 |>.push (size >>> 16).toUInt8
-    |>.push (size >>> 8).toUInt8 |>.push size.toUInt8
+  pushUInt32 (out.push tag) size.toUInt32
 
 private def pushString (out : ByteArray) (text : String) : ByteArray :=
   let size := text.utf8ByteSize
@@ -50,9 +52,9 @@ partial def encode (value : Value) (out : ByteArray := .empty) : ByteArray :=
   | .int (.ofNat n) =>
     if n < 128 then out.push n.toUInt8
     else if n.log2 < 32 then pushHeader out 0xce n
-    else pushBigEndian (out.push 0xcf) n.toUInt64 8
-  | .int n => pushBigEndian (out.push 0xd3) n.toInt64.toUInt64 8
-  | .float x => pushBigEndian (out.push 0xcb) x.toBits 8
+    else pushUInt64 (out.push 0xcf) n.toUInt64
+  | .int n => pushUInt64 (out.push 0xd3) n.toInt64.toUInt64
+  | .float x => pushUInt64 (out.push 0xcb) x.toBits
   | .str text => pushString out text
   | .bin bytes => pushHeader out 0xc6 bytes.size ++ bytes
   | .array items => items.foldl (fun out item => item.encode out) (pushHeader out 0xdd items.size)

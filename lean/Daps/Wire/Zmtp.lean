@@ -22,7 +22,7 @@ def shortString (text : String) : ByteArray := .mk #[text.utf8ByteSize.toUInt8] 
 def sendFrame (socket : Socket) (flags : UInt8) (body : ByteArray) : WireM Unit :=
   let header :=
     if body.size < 256 then .mk #[flags, body.size.toUInt8]
-    else pushBigEndian (.mk #[flags ||| longFlag]) body.size.toUInt64 8
+    else pushUInt64 (.mk #[flags ||| longFlag]) body.size.toUInt64
   socket.send #[header, body]
 
 def receiveFrame (socket : Socket) : WireM (UInt8 × ByteArray) := do
@@ -42,7 +42,7 @@ public def connect (port : UInt16) : WireM Socket := do
     throw (.broken "the peer does not speak ZMTP 3")
   let ready := shortString "READY"
   sendFrame socket commandFlag <|
-    pushBigEndian (ready ++ shortString "Socket-Type") 6 4 ++ "DEALER".toUTF8
+    pushUInt32 (ready ++ shortString "Socket-Type") 6 ++ "DEALER".toUTF8
   let (flags, body) ← receiveFrame socket
   unless flags &&& commandFlag != 0 && body.extract 0 ready.size == ready do
     throw (.broken "the peer refused the ZMTP handshake")

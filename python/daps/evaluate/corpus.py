@@ -11,6 +11,7 @@ from daps.jit import Array
 from daps.library import lemmas
 from daps.library.indexer import Indexer, Progress
 from daps.library.modules import Outline
+from daps.library.packs import DamagedCache
 from daps.library.shards import Shards
 from daps.library.store import Store
 from daps.library.view import Header, Imported, View
@@ -44,9 +45,17 @@ class Corpus:
         """A project's own modules, or those under `prefixes`, with all that they import."""
         modules = client.project.modules(prefixes)
         client.index(modules)
-        indexer, progress = Indexer(client.home), Progress()
-        indexer.refresh(client.project.search_path, modules, progress)
-        return cls(indexer.shards, progress.outlines)
+        indexer = Indexer(client.home)
+
+        def load() -> "Corpus":
+            indexer.refresh(client.project.search_path, modules, progress := Progress())
+            return cls(indexer.shards, progress.outlines)
+
+        try:
+            return load()
+        except DamagedCache:
+            indexer.forget()
+            return load()
 
     def usable_theorems(self) -> int:
         unusable = lemmas.DEPRECATED | lemmas.INSTANCE | lemmas.PLUMBING | lemmas.LOGIC

@@ -7,12 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple, TypeVar
-
-import msgpack
+from typing import TypeVar
 
 from daps.errors import DapsError
-from daps.jit import Array
+from daps.library.catalog import Entry, read_catalog, write_catalog
 from daps.library.extractor import Extractor, Signatures
 from daps.library.modules import (
     Import,
@@ -22,9 +20,10 @@ from daps.library.modules import (
     olean_parts,
     visible_modules,
 )
-from daps.library.shards import DamagedShard, Shards
+from daps.library.packs import DamagedCache
+from daps.library.shards import Shards
 from daps.library.toolchain import Toolchain
-from daps.storage import digest_files, write_atomically
+from daps.storage import digest_files
 
 _MAX_WORKERS = 8
 _Result = TypeVar("_Result")
@@ -39,12 +38,6 @@ class Progress:
     missing: set[str] = field(default_factory=set)
     extracted_modules: int = 0
     extracted_lemmas: int = 0
-
-
-class _Known(NamedTuple):
-    stamp: object
-    outline: Outline
-    signatures: Array
 
 
 def _stamp(olean: str) -> object:
@@ -86,17 +79,12 @@ class Indexer:
     def __init__(self, home: Path) -> None:
         self.home = home
         self.shards = Shards(home)
-        self._known: dict[str, _Known] = {}
-        # The catalog spares hashing every file again at each start.
         self._catalog_path = self.shards.folder / "catalog"
-        self._catalog: dict[str, tuple[object, str]] = {}
-        with suppress(OSError, ValueError, TypeError):
-            stored = msgpack.unpackb(self._catalog_path.read_bytes(), use_list=False)
-            self._catalog = {path: (stamp, str(key)) for path, (stamp, key) in dict(stored).items()}
+        self.catalog = read_catalog(self._catalog_path)
 
     def forget(self) -> None:
         """Makes the next refresh look at every shard again, as it must after one was damaged."""
-        self._known = {}
+        self.catalog = {}
 
     def recall(self, folders: Sequence[str], roots: Iterable[str], progress: Progress) -> bool:
         """Like `refresh`, but it reads no module. Returns whether it found them all."""
@@ -119,7 +107,7 @@ class Indexer:
                 refresh.extract(on_shard)
         finally:
             if refresh.hashed_files:
-                write_atomically(self._catalog_path, msgpack.packb(dict(self._catalog)))
+                write_catalog(self._catalog_path, dict(self.catalog))
 
 
 class _Refresh:
@@ -129,7 +117,7 @@ class _Refresh:
         self.indexer, self.search_path, self.toolchain = indexer, search_path, toolchain
         self.progress = progress
         self.workers = _Workers(toolchain)
-        self.found: dict[str, _Known] = {}
+        self.found: dict[str, Entry] = {}
         self.hashed_files = False
         self._fixed = tuple(f + os.sep for f in search_path.folders if Path(f) == toolchain.library)
 
@@ -139,25 +127,13 @@ class _Refresh:
         except FileNotFoundError:
             raise not_built(module) from None
 
-    def _recall(self, module: str) -> _Known | None:
+    def _recall(self, module: str) -> Entry | None:
         """What is known of a module whose files have not changed."""
         olean = self.search_path.olean(module)
-        stamp = self._stamp(module, olean)
-        known = self.indexer._known.get(olean)
-        if known is not None and known.stamp == stamp:
-            return known
-        catalogued_stamp, key = self.indexer._catalog.get(olean, (None, ""))
-        return self._from_shard(module, olean, stamp, key) if catalogued_stamp == stamp else None
+        stamp, known = self._stamp(module, olean), self.indexer.catalog.get(olean)
+        return known if known and known.stamp == stamp and known.outline.name == module else None
 
-    def _from_shard(self, module: str, olean: str, stamp: object, key: str) -> _Known | None:
-        try:
-            known = _Known(stamp, *self.indexer.shards.outline(module, key))
-        except DamagedShard:
-            return None
-        self.indexer._known[olean] = known
-        return known
-
-    def _read(self, module: str) -> _Known:
+    def _read(self, module: str) -> Entry:
         olean = self.search_path.olean(module)
         stamp, parts = self._stamp(module, olean), olean_parts(olean)
         try:
@@ -165,12 +141,14 @@ class _Refresh:
             key = digest_files(map(Path, parts))
         except FileNotFoundError:
             raise not_built(module) from None
-        self.indexer._catalog[olean] = stamp, key
         self.hashed_files = True
-        if known := self._from_shard(module, olean, stamp, key):
+        with suppress(DamagedCache):
+            self.indexer.catalog[olean] = known = Entry(
+                stamp, *self.indexer.shards.outline(module, key)
+            )
             return known
         self.progress.missing.add(module)
-        return _Known(stamp, *self.workers.extractor().outline(module, key, parts))
+        return Entry(stamp, *self.workers.extractor().outline(module, key, parts))
 
     def discover(self, roots: Iterable[str], read: bool) -> bool:
         """Walks the imports. Without `read` it stops at changed modules, and then returns False."""
@@ -200,6 +178,7 @@ class _Refresh:
         def extract_one(module: str) -> int:
             known, olean = self.found[module], self.search_path.olean(module)
             if self.indexer.shards.has(known.outline.key):
+                self.indexer.catalog[olean] = known
                 return 0
             own, ambiguous = signatures, signatures.is_ambiguous
             if ambiguous:
@@ -208,8 +187,8 @@ class _Refresh:
             columns = self.workers.extractor().describe(module, olean_parts(olean), own, ambiguous)
             if self._stamp(module, olean) != known.stamp:
                 raise DapsError(f"module {module} is being rebuilt. Try again", "unreadable")
-            self.indexer.shards.write(known.outline, columns | {"signatures": known.signatures})
-            self.indexer._known[olean] = known
+            self.indexer.shards.write(known.outline, known.signatures, columns)
+            self.indexer.catalog[olean] = known
             return len(columns["id"])
 
         # Nearest first: they are the most useful to an editor that cannot wait.

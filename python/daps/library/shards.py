@@ -1,20 +1,17 @@
 """The index on disk: one file a module, named by the content of its `.olean` files."""
 
-import mmap
-from collections.abc import Collection, Iterable
-from contextlib import suppress
+from collections.abc import Iterable
 from pathlib import Path
 
-import msgpack
 import numpy as np
-import xxhash
 
 from daps.jit import Array
 from daps.library import lemmas
 from daps.library.lemmas import Columns
 from daps.library.modules import Import, Outline
+from daps.library.packs import read_pack, write_pack
 from daps.release import LEAN_SOURCES, PACKAGE
-from daps.storage import digest_files, write_atomically
+from daps.storage import digest_files
 
 # The format is the code that writes it, so a change to that code cannot meet an old shard.
 FORMAT = digest_files(
@@ -22,22 +19,13 @@ FORMAT = digest_files(
     + [LEAN_SOURCES / "DapsTools" / "Extractor.lean"]
     + [
         PACKAGE / "library" / f"{name}.py"
-        for name in ("terms", "features", "lemmas", "extractor", "shards")
+        for name in ("terms", "features", "lemmas", "extractor", "packs", "shards")
     ]
 )[:16]
 
-# `signatures` has the id and signature of each constant that is no theorem.
-_DTYPES = lemmas.DTYPES | {"signatures": "u8"}
-_CHECKSUM_SIZE = 8
-_HEAD = _CHECKSUM_SIZE + 4
-
-
-class DamagedShard(Exception):
-    """The shard is missing or is not what was written. It has been removed."""
-
 
 class Shards:
-    """A shard is a checksum, the size of its header, a msgpack header and its columns."""
+    """Reading one raises `DamagedCache` if it is missing or damaged."""
 
     def __init__(self, home: Path) -> None:
         self.folder = home / "index" / FORMAT
@@ -48,43 +36,24 @@ class Shards:
     def has(self, key: str) -> bool:
         return self._path(key).exists()
 
-    def write(self, outline: Outline, columns: Columns) -> None:
-        parts = [columns[name].astype(dtype).tobytes() for name, dtype in _DTYPES.items()]
-        header = msgpack.packb([outline.is_module, outline.imports, [len(p) for p in parts]])
-        body = b"".join([len(header).to_bytes(4), header, *parts])
-        write_atomically(self._path(outline.key), xxhash.xxh3_64_digest(body) + body)
-
-    def _read(self, key: str, names: Collection[str]) -> tuple[bool, list[Import], list[bytes]]:
-        path = self._path(key)
-        with (
-            suppress(OSError, ValueError),
-            path.open("rb") as file,
-            mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as shard,
-        ):
-            if xxhash.xxh3_64_digest(memoryview(shard)[_CHECKSUM_SIZE:]) == shard[:_CHECKSUM_SIZE]:
-                start = _HEAD + int.from_bytes(shard[_CHECKSUM_SIZE:_HEAD])
-                is_module, imports, sizes = msgpack.unpackb(shard[_HEAD:start])
-                parts = []
-                for name, size in zip(_DTYPES, sizes, strict=True):
-                    if name in names:
-                        parts.append(shard[start : start + size])
-                    start += size
-                return is_module, imports, parts
-        path.unlink(missing_ok=True)
-        raise DamagedShard(key)
+    def write(self, outline: Outline, signatures: Array, columns: Columns) -> None:
+        arrays = {name: columns[name].astype(dtype) for name, dtype in lemmas.DTYPES.items()}
+        header = outline.is_module, outline.imports
+        write_pack(self._path(outline.key), header, arrays | {"signatures": signatures})
 
     def outline(self, module: str, key: str) -> tuple[Outline, Array]:
-        """A module's outline and its signatures."""
-        is_module, imports, (signatures,) = self._read(key, ["signatures"])
+        """A module's outline, and the id and signature of each constant that is no theorem."""
+        (is_module, imports), parts = read_pack(self._path(key))
         outline = Outline(module, key, is_module, tuple(map(Import._make, imports)))
-        return outline, np.frombuffer(signatures, np.uint64)
+        return outline, np.frombuffer(bytes(parts["signatures"]), np.uint64)
 
-    def columns(self, keys: Iterable[str], names: Collection[str]) -> tuple[Columns, list[int]]:
+    def columns(self, keys: Iterable[str], names: Iterable[str]) -> tuple[Columns, list[int]]:
         """Some columns of several shards, joined, and the number of lemmas in each shard."""
-        wanted = [name for name in _DTYPES if name in names or name == "id"]
-        shards = [self._read(key, set(wanted))[2] for key in keys]
-        columns = {
-            name: np.frombuffer(bytearray().join(parts[index] for parts in shards), _DTYPES[name])
-            for index, name in enumerate(wanted)
-        }
-        return columns, [len(parts[0]) // 8 for parts in shards]
+        joined = {name: bytearray() for name in names}
+        counts = []
+        for key in keys:
+            parts = read_pack(self._path(key)).parts
+            counts.append(len(parts["id"]) // 8)
+            for name, column in joined.items():
+                column += parts[name]
+        return {name: np.frombuffer(joined[name], lemmas.DTYPES[name]) for name in joined}, counts

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -16,14 +17,15 @@ NO_SHARD = 0
 # Chains are quick to extend and slow to walk. Past this many links they are sorted into the table.
 _MAX_LINKS = 1_000_000
 _SHARDS_PER_STEP = 128
+State = tuple[dict[str, Any], Columns]
 
 
 class _Column:
     """An array that grows at its end. Views of it stay valid."""
 
-    def __init__(self, dtype: str, first: Sequence[int] = ()) -> None:
-        self._buffer = np.array(first, dtype)
-        self.values = self._buffer
+    def __init__(self, buffer: Array, size: int) -> None:
+        self._buffer = buffer
+        self.values = buffer[:size]
 
     def extend(self, more: Array) -> None:
         size, needed = len(self.values), len(self.values) + len(more)
@@ -55,16 +57,16 @@ class _NameNumbers:
     """Small numbers for 64-bit name ids."""
 
     def __init__(self) -> None:
-        self._table = np.zeros((1 << 16, 2), np.int64)
+        self.table = np.zeros((1 << 16, 2), np.int64)
         self.count = 0
 
     def number(self, ids: Array) -> Array:
         out = np.empty(len(ids), np.int32)
-        while (count := _number_names(ids.view(np.int64), self._table, self.count, out)) < 0:
-            known = self._table[self._table[:, 1] > 0]
+        while (count := _number_names(ids.view(np.int64), self.table, self.count, out)) < 0:
+            known = self.table[self.table[:, 1] > 0]
             in_order = known[np.argsort(known[:, 1]), 0]
-            self._table = np.zeros((4 * len(self._table), 2), np.int64)
-            self.count = _number_names(in_order, self._table, 0, np.empty(len(known), np.int32))
+            self.table = np.zeros((4 * len(self.table), 2), np.int64)
+            self.count = _number_names(in_order, self.table, 0, np.empty(len(known), np.int32))
         self.count = count
         return out
 
@@ -83,7 +85,7 @@ class Store:
             "uses": "i4",
         }
         self._columns = {
-            name: _Column("i8", [0]) if name.endswith("_start") else _Column(dtypes[name])
+            name: _Column(np.zeros(1, dtypes.get(name, "i8")), int(name.endswith("_start")))
             for name in (*Rows._fields, "name", "name_start", "command")
         }
         self._take_rows()
@@ -92,6 +94,28 @@ class Store:
         # The rows of each shard that can be searched.
         self.shard_rows: dict[str, range] = {}
         self.shard_count = 0
+        self._sorted_state: State | None = None
+
+    def take_sorted_state(self) -> State | None:
+        """All that `from_sorted_state` needs, as of the last sort. It is handed out once."""
+        with self.lock:
+            state, self._sorted_state = self._sorted_state, None
+        return state
+
+    @classmethod
+    def from_sorted_state(cls, header: dict[str, Any], arrays: Columns) -> "Store":
+        store = cls()
+        store._columns = {
+            name: _Column(arrays[name], size) for name, size in header["sizes"].items()
+        }
+        store._take_rows()
+        store.names.table, store.names.count = arrays["name_table"], header["names"]
+        store.postings = store.postings._replace(
+            start=arrays["postings_start"], rows=arrays["postings"]
+        )
+        store.shard_rows = {key: range(*span) for key, span in header["shard_rows"].items()}
+        store.shard_count = header["shards"]
+        return store
 
     def __len__(self) -> int:
         return len(self.rows.flags)
@@ -162,13 +186,22 @@ class Store:
                 starts = (added.start + lemmas.starts_of(np.array(counts))).tolist()
                 loaded.update(zip(some, map(range, starts, starts[1:]), strict=False))
             if unsorted:
-                self._sort()
+                self._sort(self.shard_rows | loaded)
             self.shard_rows = self.shard_rows | loaded
 
-    def _sort(self) -> None:
+    def _sort(self, shard_rows: dict[str, range]) -> None:
         with self.lock:
             rows, count = self.rows, len(self)
+            header = {
+                "sizes": {name: len(column.values) for name, column in self._columns.items()},
+                "names": self.names.count,
+                "shards": self.shard_count,
+                "shard_rows": {key: (span.start, span.stop) for key, span in shard_rows.items()},
+            }
+            arrays = {name: column.values for name, column in self._columns.items()}
+            arrays["name_table"] = self.names.table.copy()
         postings = sort_postings(rows, count, 1)
+        arrays |= {"postings_start": postings.start, "postings": postings.rows}
         with self.lock:
-            self.postings, self._links = postings, 0
+            self.postings, self._links, self._sorted_state = postings, 0, (header, arrays)
             self._chain(range(count, len(self)))

@@ -18,6 +18,8 @@ from daps.model.network import Network, export
 
 _BATCH = 64
 _LEARNING_RATE = 4e-3
+_WEIGHT_DECAY = 0.1
+_CALIBRATION_WEIGHT = 0.05
 _VALIDATION_GOALS = 6000
 
 
@@ -50,7 +52,7 @@ def _stage_loss(log_odds: Tensor, used: Tensor, label_counts: Tensor) -> Tensor:
     """A softmax over the group, in which each goal counts once, and a term for calibration."""
     listwise = -(used * log_odds.log_softmax(1)).sum(1) / label_counts
     each = functional.binary_cross_entropy_with_logits(log_odds, used, reduction="none")
-    return (listwise + 0.05 * each.sum(1)).mean()
+    return (listwise + _CALIBRATION_WEIGHT * each.sum(1)).mean()
 
 
 def _loss(network: Network, batch: _Batch) -> Tensor:
@@ -84,7 +86,7 @@ def _fit(
     candidates = sample[sample[..., 0] > 0]
     network.centre.copy_(candidates.mean(0))
     network.spread.copy_(candidates.std(0) + 0.05)
-    optimizer = torch.optim.AdamW(network.parameters(), weight_decay=0.1, fused=True)
+    optimizer = torch.optim.AdamW(network.parameters(), weight_decay=_WEIGHT_DECAY, fused=True)
     steps = recipe.epochs * -(-len(training.places) // _BATCH)
     schedule = torch.optim.lr_scheduler.OneCycleLR(
         optimizer, _LEARNING_RATE, steps + 2, pct_start=0.1

@@ -14,8 +14,8 @@ import numpy as np
 from daps.errors import DapsError
 from daps.library.indexer import Indexer, Progress
 from daps.library.lemmas import Record, to_columns
-from daps.library.shards import DamagedShard
-from daps.library.store import Store
+from daps.library.packs import DamagedCache
+from daps.library.snapshot import Snapshot
 from daps.library.view import Header, Imported, View
 
 _log = logging.getLogger(__name__)
@@ -56,7 +56,9 @@ class Contexts:
 
     def __init__(self, indexer: Indexer) -> None:
         self.indexer = indexer
-        self.store = Store()
+        self._snapshot = Snapshot(indexer.shards.folder)
+        self.store = self._snapshot.restore({e.outline.key for e in indexer.catalog.values()})
+        self._restored_rows = len(self.store)
         self.workspaces: dict[tuple[str, ...], Workspace] = {}
         self._contexts: OrderedDict[str, Context] = OrderedDict()
         self._views: list[View] = []
@@ -66,7 +68,9 @@ class Contexts:
         if folders not in self.workspaces:
             self.workspaces[folders] = Workspace(folders)
         context, handle = Context(self.workspaces[folders], header), secrets.token_hex(8)
-        context.imported = ThreadPoolExecutor(1).submit(self._refresh, context)
+        background = ThreadPoolExecutor(1)
+        context.imported = background.submit(self._refresh, context)
+        background.submit(self._snapshot.save, self.store)
         self._contexts[handle] = context
         if len(self._contexts) > _MAX_CONTEXTS:
             self._contexts.popitem(last=False)
@@ -114,7 +118,7 @@ class Contexts:
         try:
             self._index(context)
             self._load(context.progress)
-        except DamagedShard:
+        except DamagedCache:
             self.indexer.forget()
             self._index(context)
             self._load(context.progress)
@@ -166,4 +170,6 @@ class Contexts:
             ):
                 state = context.imported.result().state
                 needed[: len(state)] |= state
-        return bool(len(needed) > 2 * np.count_nonzero(needed) + _SPARE_ROWS)
+        # Restored rows are pages of a file, which the system can take back.
+        added = needed[self._restored_rows :]
+        return bool(len(added) > 2 * np.count_nonzero(added) + _SPARE_ROWS)
