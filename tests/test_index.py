@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import time
 from unittest import mock
 
 import numpy as np
@@ -27,6 +28,13 @@ def library(about_f, about_g):
     return f"{TOP}public axiom {about_f} (n) : f n = n\npublic axiom {about_g} (n) : g n = 0\n"
 
 
+def wait_for_snapshot(workspace):
+    deadline = time.monotonic() + 60
+    while not list(workspace.home.glob("index/*/*.snapshot")):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
 def extracted(workspace):
     return json.loads(workspace.daps("index", "--json").stdout)["extracted_modules"]
 
@@ -39,13 +47,14 @@ def test_a_rebuilt_module_is_picked_up(workspace):
 
 def test_an_edit_to_a_proof_alone_is_picked_up(workspace):
     """Such an edit changes only the `.olean.private` file."""
-    for lemma in ("Nat.gcd_comm", "Nat.lcm_comm"):
+    cited = {"Nat.gcd_comm", "Int.mul_ediv_add_emod"}
+    for lemma in sorted(cited):
         proof = f"(fun _ => one n) ({lemma} 1 2)"
         workspace.build(
             "Lib", f"{library('one', 'two')}public theorem near (n) : f n = n := {proof}"
         )
         names = workspace.select(HEADER, GOAL)
-        assert {"Nat.gcd_comm", "Nat.lcm_comm"} & set(names) == {lemma}
+        assert cited & set(names) == {lemma}
 
 
 def test_projects_share_shards_by_content(workspace, tmp_path_factory):
@@ -98,7 +107,9 @@ def test_a_damaged_index_is_rebuilt(alone):
 
 def test_a_new_server_answers_from_the_snapshot_alone(alone):
     above = "import Daps\ntheorem mine (a b : Nat) : a * b + 0 = b * a := Nat.mul_comm a b"
+    next(alone.home.glob("index/*/*.snapshot")).unlink()
     before = alone.select(above, "∀ a b : Nat, a * b = b * a", "100")
+    wait_for_snapshot(alone)
     alone.client.stop()
     for shard in alone.home.glob("index/*/*.shard"):
         shard.unlink()

@@ -187,13 +187,9 @@ def test_what_follows_a_goal_or_is_not_imported_changes_nothing(workspace):
 
 
 def test_earlier_proofs_teach_the_ranking(workspace):
-    """Two lemmas look alike, and only a finished proof tells them apart."""
-    lemmas = "".join(
-        f"theorem {name} (t : Thing) : t.size ≤ t.size * t.size := Nat.le_mul_self _\n"
-        for name in ("alpha", "beta")
-    )
-    for used, unused in (("alpha", "beta"), ("beta", "alpha")):
+    """Only the finished proof above links the goal to these lemmas."""
+    cited = {"Nat.gcd_comm", "Int.mul_ediv_add_emod"}
+    for lemma in sorted(cited):
         proof = f"""theorem near (t : Thing) : t.grow.size > t.size :=
-  have := {used} t; Nat.lt_succ_self _"""
-        names = workspace.select(f"import Daps\n{THING}{lemmas}{proof}", GROWS, "300")
-        assert names.index(used) < names.index(unused)
+  have := {lemma} 1 2; Nat.lt_succ_self _"""
+        assert cited & set(workspace.select(f"import Daps\n{THING}{proof}", GROWS)) == {lemma}

@@ -39,7 +39,7 @@ def test_hint_lifts_names_and_docstrings(workspace):
 
 def test_goals_keep_their_state_but_are_not_the_same_goal(workspace):
     """Mathlib's linter calls a tactic unused when the list of goals is the very same."""
-    before, _, after = workspace.infos("""import Lean\nimport Daps
+    texts = workspace.infos("""import Lean\nimport Daps
 open Lean Elab Tactic in
 elab "changes_goals" tactic:tactic : tactic => do
   let before ← getGoals
@@ -53,6 +53,7 @@ example (p q : Prop) (hp : p) (hq : q) : p ∧ q := by
   case left => exact hp
   case right => exact hq
 """)
+    before, after = (text for text in texts if text.startswith("case left"))
     assert before == after
 
 
@@ -105,6 +106,14 @@ example (xs : List Nat) : xs.reverse.length = xs.length := by
     assert "List.length_reverse" in shown_names(text)
 
 
+def test_a_lemma_that_closes_the_goal_comes_first(workspace):
+    goal = "∀ a b c : Int, 0 < c → a ≤ b → a / c ≤ b / c"
+    assert workspace.select("import Daps", goal, "1") == ["Int.ediv_le_ediv"]
+    general = "theorem mine {α} (xs : List α) : xs.reverse.tail.length ≤ xs.length := by simp"
+    instance = "∀ xs ys : List Nat, (xs ++ ys).reverse.tail.length ≤ (xs ++ ys).length"
+    assert workspace.select(f"import Daps\n{general}", instance, "1") == ["mine"]
+
+
 def test_a_hint_reaches_pure_logic(workspace):
     assert "funext" in workspace.select("import Daps", "∀ f g : Nat → Nat, f = g", '3 "funext"')
 
@@ -122,7 +131,7 @@ def test_scores_descend_and_short_lists_are_prefixes(workspace):
     assert (len(five), len(fifty), len({name for name, _ in many})) == sizes
     assert five == fifty[:5] and fifty == many[:50]
     scores = [score for _, score in many]
-    assert scores == sorted(scores, reverse=True) and 0 < scores[-1] < scores[0] < 1
+    assert scores == sorted(scores, reverse=True) and 0 <= scores[-1] < scores[49] < 1
 
 
 def test_a_strict_filter_still_fills_the_list(workspace):

@@ -37,7 +37,7 @@ def through_lean(workspace, inputs, function):
     """Applies a Lean function from bytes to bytes to each input."""
     (workspace.folder / "in").write_bytes(msgpack.packb(inputs))
     workspace.infos(f"""import Daps.Wire.Msgpack\nimport Daps.Wire.Hmac\nopen Daps.Wire
-#eval do
+#eval show IO Unit from do
   let inputs ← IO.ofExcept (Value.decode (← IO.FS.readBinFile "in"))
   let function : ByteArray → ByteArray := {function}
   let outputs := (Value.asArray inputs).map fun input => Value.bin (function input.asBytes)

@@ -73,7 +73,7 @@ class Workspace:
     def infos(self, text, module="Main", *options):
         """The information messages of a file that must have no errors or warnings."""
         messages = self.run(text, module, *options)
-        assert not problems(messages)
+        assert not problems(messages), problems(messages)
         return [m.text for m in messages if m.severity == "information"]
 
     def build(self, module, text):

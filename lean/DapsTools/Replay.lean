@@ -31,7 +31,8 @@ def selectorNamed : String → Selector
   | "mepo" => mepoSelector (useRarity := true)
   -- Not `Daps.selector`: its fallback would pass core's answer off as ours.
   | _ => fun goal config => do
-    match ← query goal config with
+    let imports := (← getEnv).header.imports.filter (·.module != `DapsTools.Replay)
+    match ← query goal config imports with
     | .ok ranking => return ranking.premises.map fun { name, score, .. } => { name, score }
     | .error failure => throwError failure.explain
 

@@ -13,12 +13,22 @@ from daps.client import OnProgress
 from daps.errors import DapsError
 from daps.evaluate.corpus import Corpus
 from daps.jit import Array
+from daps.model.instances import instance_goal
 from daps.rank.hubs import HUB_COLUMNS, HUB_COUNTS, LINK_COUNTS
 from daps.rank.inputs import CANDIDATES, COLUMNS
-from daps.rank.ranker import prepare
+from daps.rank.ranker import goal_tree, prepare
 
-# This share of goals is asked as if from a new file, with no earlier lemmas and one wide import.
-SCRATCH_SHARE = 0.15
+
+class Mix(NamedTuple):
+    """The shares of goals that are asked in another way than the library has them."""
+
+    # As if from a new file, with no earlier lemmas and one wide import.
+    scratch: float = 0.0
+    # As an instance of one of the proof's premises.
+    instances: float = 0.0
+
+
+TRAINING_MIX = Mix(scratch=0.15, instances=0.12)
 
 
 class Examples(NamedTuple):
@@ -46,7 +56,7 @@ def sample_goals(corpus: Corpus, modules: Sequence[str], count: int, seed: int) 
 
 
 def make_examples(
-    corpus: Corpus, goals: dict[str, Array], scratch_share: float, on_progress: OnProgress
+    corpus: Corpus, goals: dict[str, Array], mix: Mix, on_progress: OnProgress
 ) -> Examples:
     """Goals without labels leave a zero in `label_counts`."""
     rows = [row for own in goals.values() for row in own.tolist()]
@@ -62,14 +72,19 @@ def make_examples(
     def fill(modules: Sequence[str]) -> None:
         for module in modules:
             own = goals[module]
-            alone = corpus.store.rows.name_hash[own] % 1000 < 1000 * scratch_share
+            alone = corpus.store.rows.name_hash[own] % 1000 < 1000 * mix.scratch
             for scratch in (False, True):
                 for goal in corpus.goals(module, own[alone == scratch], scratch):
-                    _, candidates, inputs = prepare(corpus.view, goal.statement)
+                    tree, labels = goal_tree(goal.statement), goal.labels
+                    rng = np.random.default_rng(corpus.store.rows.name_hash[goal.row])
+                    if rng.random() < mix.instances:
+                        labels = rng.choice(labels, 1)
+                        tree = instance_goal(corpus.view, goal.row, labels[0], rng)
+                    _, candidates, inputs = prepare(corpus.view, tree)
                     place = place_of[goal.row]
                     examples.columns[place], examples.links[place], examples.hubs[place] = inputs
-                    examples.used[place, : len(candidates)] = np.isin(candidates, goal.labels)
-                    examples.label_counts[place] = len(goal.labels)
+                    examples.used[place, : len(candidates)] = np.isin(candidates, labels)
+                    examples.label_counts[place] = len(labels)
 
     # The first modules run here, so that the workers inherit the compiled code.
     modules, cores = list(goals), os.cpu_count() or 1

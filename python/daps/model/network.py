@@ -18,14 +18,11 @@ MESSAGE = 24
 ROUNDS = 2
 # Only the best of the first pass are looked at together.
 FINALISTS = 224
-DROPOUT = 0.0
 PADDING = -1e4
 
 
 def _perceptron(inputs: int, hidden: int, outputs: int) -> nn.Module:
-    return nn.Sequential(
-        nn.Linear(inputs, hidden), nn.ReLU(), nn.Dropout(DROPOUT), nn.Linear(hidden, outputs)
-    )
+    return nn.Sequential(nn.Linear(inputs, hidden), nn.ReLU(), nn.Linear(hidden, outputs))
 
 
 class _Round(nn.Module):

@@ -13,7 +13,7 @@ from torch.nn import functional
 from daps.client import OnProgress
 from daps.errors import DapsError
 from daps.evaluate.corpus import Corpus, split_of
-from daps.model.examples import SCRATCH_SHARE, Examples, make_examples, sample_goals
+from daps.model.examples import TRAINING_MIX, Examples, Mix, make_examples, sample_goals
 from daps.model.network import Network, export
 
 _BATCH = 64
@@ -64,16 +64,16 @@ def _loss(network: Network, batch: _Batch) -> Tensor:
 
 @torch.no_grad()
 def _validate(network: Network, data: _Data) -> dict[str, float]:
-    """Recall of the top 16, the top 32 and all candidates, and expected over real hits."""
+    """Recall of the top 1, 16, 32 and of all candidates, and expected over real hits."""
     found, expected, real = [], 0.0, 0.0
     for places in data.places.split(_BATCH):
         batch = data.batch(places)
         log_odds = network(batch.columns, batch.links, batch.hubs)
         hits = batch.used.gather(1, log_odds.argsort(1, descending=True)).cumsum(1)
-        found.append(hits[:, [15, 31, -1]] / batch.label_counts[:, None])
+        found.append(hits[:, [0, 15, 31, -1]] / batch.label_counts[:, None])
         expected, real = expected + log_odds.sigmoid().sum().item(), real + batch.used.sum().item()
     figures = [*(100 * torch.cat(found).mean(0)).tolist(), expected / max(real, 1)]
-    names = ("recall@16", "recall@32", "recall@candidates", "expected/real")
+    names = ("recall@1", "recall@16", "recall@32", "recall@candidates", "expected/real")
     return {name: round(figure, 2) for name, figure in zip(names, figures, strict=True)}
 
 
@@ -112,13 +112,13 @@ def train(corpus: Corpus, output: Path, recipe: Recipe, on_progress: OnProgress)
     device = "cuda" if torch.cuda.is_available() else "cpu"
     torch.set_float32_matmul_precision("high")
     examples = []
-    for split, count, scratch_share in (
-        ("train", recipe.goals, SCRATCH_SHARE),
-        ("validation", min(recipe.goals, _VALIDATION_GOALS), 0.0),
+    for split, count, mix in (
+        ("train", recipe.goals, TRAINING_MIX),
+        ("validation", min(recipe.goals, _VALIDATION_GOALS), Mix()),
     ):
         modules = [module for module in corpus.outlines if split_of(module) == split]
         goals = sample_goals(corpus, modules, count, recipe.seed)
-        examples.append(make_examples(corpus, goals, scratch_share, on_progress))
+        examples.append(make_examples(corpus, goals, mix, on_progress))
         if not examples[-1].label_counts.any():
             raise DapsError(f"no proof in the {split} modules uses a lemma. Train on more modules")
     training, validation = (_Data(part, device) for part in examples)

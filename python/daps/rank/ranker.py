@@ -9,6 +9,7 @@ import onnxruntime
 
 from daps.errors import DapsError
 from daps.jit import Array
+from daps.library import terms
 from daps.library.view import LOGIC, View
 from daps.rank import hints, reasons, search
 from daps.rank.inputs import CANDIDATES, INPUTS_VERSION, Inputs, describe
@@ -31,10 +32,17 @@ class Suggestion(NamedTuple):
     witness: str
 
 
-def prepare(view: View, statement: bytes, hint: str = "") -> tuple[Evidence, Array, Inputs]:
+def goal_tree(statement: bytes) -> Array:
+    tree = terms.parse(np.frombuffer(bytearray(statement), np.uint8))
+    if not len(tree):
+        raise DapsError("the goal is not a term", "bad_request")
+    return tree
+
+
+def prepare(view: View, tree: Array, hint: str = "") -> tuple[Evidence, Array, Inputs]:
     """A goal's evidence, its candidates and the network's inputs for them."""
     scratch = np.zeros(len(view.store), np.float32)
-    evidence = gather(view, np.frombuffer(bytearray(statement), np.uint8), scratch)
+    evidence = gather(view, tree, scratch)
     candidates = evidence.fuse(CANDIDATES)
     evidence.sources["hint"] = hinted = hints.hinted(evidence, hint)
     if len(hinted.rows):
@@ -137,7 +145,7 @@ class Ranker:
             )
 
     def rank(self, view: View, statement: bytes, hint: str = "", caller: str = "") -> Ranking:
-        evidence, candidates, inputs = prepare(view, statement, hint)
+        evidence, candidates, inputs = prepare(view, goal_tree(statement), hint)
         batch = {name: values[None] for name, values in inputs._asdict().items()}
         log_odds = self._session.run(None, batch)[0][0, : len(candidates)].astype(np.float64)
         matched = search.look_up(evidence.sources["hint"], candidates, evidence.scratch)

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from daps.errors import DapsError
 from daps.jit import Array
 from daps.library import features, terms
 from daps.library.features import SLOTS
@@ -84,11 +83,8 @@ class Evidence:
         return search.scan(view.store.postings, view.seen, slots, worth, budget, self.scratch)
 
 
-def gather(view: View, statement: Array, scratch: Array) -> Evidence:
+def gather(view: View, tree: Array, scratch: Array) -> Evidence:
     """Runs every source. `scratch` has a zero for each row, and has them again afterwards."""
-    tree = terms.parse(statement)
-    if not len(tree):
-        raise DapsError("the goal is not a term", "bad_request")
     found = np.empty(features.MAX_FEATURES, np.uint32)
     bag = bag_of_statement(found[: features.statement_features(tree, found)])
     nothing = Scores(np.zeros(0, np.int64), np.zeros(0, np.float32))
