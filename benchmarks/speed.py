@@ -59,19 +59,28 @@ class Bench:
         messages = map(json.loads, self._lean("Timed", source, "--json").splitlines())
         return [json.loads(m["data"]) for m in messages if m["severity"] == "information"]
 
-    def editor(self, source: str) -> list[dict[str, Any]]:
+    def editor(self, versions: Sequence[str]) -> list[dict[str, Any]]:
+        """Opens a file, and types each later version of it once Lean is done with the last."""
+        texts = []
         with Editor(
             [str(self.toolchain.lean), "--server"], self.folder, self.environment
         ) as editor:
-            editor.type("Timed.lean", source)
-            texts = [
-                shown["message"]
-                for shown in editor.diagnostics("Timed.lean")
-                if shown["severity"] != WARNING
-            ]
+            for source in versions:
+                editor.type("Timed.lean", source)
+                texts += [
+                    d["message"]
+                    for d in editor.diagnostics("Timed.lean")
+                    if d["severity"] != WARNING
+                ]
         if failures := [text for text in texts if not text.startswith("{")]:
             raise RuntimeError(failures[0])
         return [json.loads(text) for text in texts]
+
+    def typing(self, goals: Sequence[str], lemmas: Sequence[str] = ()) -> list[dict[str, Any]]:
+        """One goal after another, typed at the end of a file that has loaded."""
+        return self.editor(
+            [self.source(some, lemmas) for some in ([], *([goal] for goal in goals))]
+        )
 
 
 def spread(answers: Sequence[dict[str, Any]]) -> dict[str, float]:
@@ -116,7 +125,7 @@ def rebuilt_module(bench: Bench, theorems: Sequence[str], round_: int) -> float:
 def measure(client: Client, folder: Path, queries: int) -> dict[str, object]:
     bench = Bench(client, folder)
     figures: dict[str, object] = {"first_index": first_index(client)}
-    theorems = sample_theorems(client, queries + 1500)
+    theorems = sample_theorems(client, queries + 3000)
     goals, lemmas = theorems[:queries], theorems[queries:]
     bench.batch(bench.source(goals[:1]))
     status = client.status()
@@ -127,11 +136,17 @@ def measure(client: Client, folder: Path, queries: int) -> dict[str, object]:
         client.stop()
         starts.append(round(bench.batch(bench.source(goals[:1]))[0]["milliseconds"]))
     figures["server_start_to_answer_ms"] = starts
-    for name, run in (("batch", bench.batch), ("editor", bench.editor)):
-        figures[f"warm_query_{name}"] = spread(run(bench.source(goals))[1:])
-    firsts = [bench.editor(bench.source(goals[:50], lemmas[n::3])) for n in range(3)]
-    figures["first_query_500_lemmas_ms"] = [round(answers[0]["milliseconds"]) for answers in firsts]
-    figures["warm_query_500_lemmas"] = spread([a for answers in firsts for a in answers[1:]])
+    figures["warm_query_batch"] = spread(bench.batch(bench.source(goals))[1:])
+    figures["warm_query_editor"] = spread(bench.typing(goals[:100])[1:])
+    # The server has seen none of these files' lemmas.
+    files = [lemmas[n::6] for n in range(6)]
+    typed = [bench.typing(goals[:20], own) for own in files[:3]]
+    loading = [bench.editor([bench.source(goals[:1], own)]) for own in files[3:]]
+    for name, runs in (("typed", typed), ("while_loading", loading)):
+        figures[f"first_query_500_lemmas_{name}_ms"] = [
+            round(run[0]["milliseconds"]) for run in runs
+        ]
+    figures["warm_query_500_lemmas"] = spread([answer for run in typed for answer in run[1:]])
     figures["rebuilt_module_ms"] = [rebuilt_module(bench, lemmas, n) for n in range(3)]
     status = client.status()
     assert status
