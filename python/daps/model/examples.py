@@ -28,7 +28,7 @@ class Mix(NamedTuple):
     instances: float = 0.0
 
 
-TRAINING_MIX = Mix(scratch=0.15, instances=0.12)
+TRAINING_MIX = Mix(scratch=0.15, instances=0.1)
 
 
 class Examples(NamedTuple):

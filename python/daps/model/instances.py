@@ -14,7 +14,6 @@ from daps.library.view import View
 from daps.rank.analogy import tree_of
 
 _LARGEST_SUBSTITUTE = 8
-_LEMMAS_FOR_TYPES = 24
 
 
 class _Instance:
@@ -27,28 +26,9 @@ class _Instance:
         self.target = terms.conclusion_of(context, 0)
         self.nodes: list[list[int]] = context[: self.target].tolist()
         self.substitutes: dict[int, int] = {}
-        self.type_variables: set[int] = set()
         self.moved: dict[int, int] = {}
-        self.type = self._choose_type() if rng.random() < 0.6 else 0
-
-    def _has(self, symbol: int, on_type: int) -> bool:
-        typed = features.feature_of(features.mix(symbol, on_type), features.TYPED)
-        return bool(self.view.seen.frequency[typed >> features.SLOT_SHIFT])
-
-    def _choose_type(self) -> int:
-        """A type on which the library has most of the premise's generic operations, if any."""
-        rows, visible = self.view.store.rows, np.flatnonzero(self.view.seen.state)
-        # By name, so that the choice does not depend on the order of loading.
-        keys = rows.name_hash[visible] ^ self.rng.integers(2**32, dtype=np.uint32)
-        drawn = visible[keys < 2**32 * min(1, _LEMMAS_FOR_TYPES / len(keys))]
-        trees = [tree_of(rows.statement, rows.statement_start, row) for row in drawn]
-        types = np.unique(np.concatenate([tree[:, TYPE] for tree in (self.context, *trees)]))
-        generic = self.premise[self.premise[:, TYPE] == 0, SYMBOL].tolist()
-        counts = {
-            on_type: sum(self._has(symbol, on_type) for symbol in generic)
-            for on_type in self.rng.permutation(types[types > terms.TAG_MASK]).tolist()
-        }
-        return max(counts, key=counts.__getitem__, default=0)
+        types = context[context[:, TYPE] > terms.TAG_MASK, TYPE]
+        self.type = int(rng.choice(types)) if len(types) and rng.random() < 0.6 else 0
 
     def _subterms(self) -> list[int]:
         """The small terms of the theorem's conclusion that mention only its own variables."""
@@ -61,6 +41,11 @@ class _Instance:
             and not terms.is_proposition(context, node)
         ]
 
+    def _type_of(self, symbol: int) -> int:
+        """The chosen type, if the library knows this symbol on it."""
+        typed = features.feature_of(features.mix(symbol, self.type), features.TYPED)
+        return self.type if self.view.seen.frequency[typed >> features.SLOT_SHIFT] else 0
+
     def _copy(self, node: int) -> None:
         symbol, on_type, end, binder = self.premise[node].tolist()
         if binder in self.substitutes:
@@ -69,12 +54,8 @@ class _Instance:
             part[:, END] += len(self.nodes) - start
             self.nodes += part.tolist()
             return
-        if binder in self.type_variables:
-            self.nodes.append([self.type, 0, len(self.nodes) + 1, -1])
-            return
-        on_type = on_type or self.type * self._has(symbol, self.type)
         self.moved[node] = place = len(self.nodes)
-        self.nodes.append([symbol, on_type, 0, self.moved.get(binder, -1)])
+        self.nodes.append([symbol, on_type or self._type_of(symbol), 0, self.moved.get(binder, -1)])
         child = node + 1
         while child < end:
             self._copy(child)
@@ -87,10 +68,7 @@ class _Instance:
         while node < root:
             uses = np.flatnonzero(premise[:, BINDER] == node)
             if premise[node, SYMBOL] == terms.INSTANCE_PI:
-                kept = not self.type and chance() < 0.6
-            elif premise[node + 1, SYMBOL] == terms.SORT and self.type:
-                self.type_variables.add(node)
-                kept = False
+                kept = chance() < 0.2
             elif terms.is_proposition(premise, node + 1):
                 kept = chance() < 0.7
             else:
@@ -122,6 +100,4 @@ def instance_goal(view: View, theorem: int, premise: int, rng: np.random.Generat
     context, stated = (
         tree_of(rows.statement, rows.statement_start, row) for row in (theorem, premise)
     )
-    if rng.random() < 0.5:
-        context = np.array([[terms.UNKNOWN, 0, 1, -1]])
     return _Instance(view, context, stated, rng).build()
