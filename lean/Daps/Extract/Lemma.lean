@@ -37,6 +37,11 @@ structure OwnModule where
   find? : Name → Option ConstantInfo
   /-- Whether a constant of this module has a place in its source. -/
   hasRange : Name → Bool
+  /-- Whether a constant of any module is known to be neither theorem nor axiom. -/
+  isDefinition : Name → Bool := fun _ => false
+
+private def OwnModule.useId (own : OwnModule) (name : Name) : ByteArray :=
+  if own.isDefinition name then .empty else nameId name
 
 /-- Whether a constant of this module is a by-product of another, and so never shown. -/
 private def OwnModule.isAuxiliary (own : OwnModule) (name : Name) : Bool :=
@@ -59,11 +64,11 @@ private partial def pushUses (own : OwnModule) (names : Array Name) (index depth
     | none =>
       let (cache, out) :=
         if !looksGenerated name then
-          let id := nameId name
+          let id := own.useId name
           (cache.insert name id, out ++ id)
         else match own.find? name with
           | some info =>
-            if !own.isAuxiliary name then (cache, out ++ nameId name)
+            if !own.isAuxiliary name then (cache, out ++ own.useId name)
             else match depth, info.value? (allowOpaque := true) with
               | depth + 1, some value => pushUses own value.getUsedConstants 0 depth cache out
               | _, _ => (cache, out)
@@ -72,11 +77,11 @@ private partial def pushUses (own : OwnModule) (names : Array Name) (index depth
             let name := match name with
               | .str parent last => if last.startsWith "_simp_" then parent else name
               | _ => name
-            (cache, out ++ nameId name)
+            (cache, out ++ own.useId name)
       pushUses own names (index + 1) depth cache out
   else (cache, out)
 
-/-- The `nameId`s of the constants in a proof, looking through its module's auxiliary lemmas. -/
+/-- The `nameId`s of the lemmas in a proof, looking through its module's auxiliary lemmas. -/
 def describeUses (own : OwnModule) (proof : Expr) (cache : IdCache) : IdCache × ByteArray :=
   pushUses own proof.getUsedConstants 0 4 cache .empty
 

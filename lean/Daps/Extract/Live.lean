@@ -66,6 +66,7 @@ structure Pending where
 def ownModule (env : Environment) : OwnModule where
   find? name := if env.isImportedConst name then none else env.find? name (skipRealize := true)
   hasRange name := (declRangeExt.find? env name (asyncMode := .local)).isSome
+  isDefinition name := (getOriginalConstKind? env name).any fun kind => !(kind matches .thm | .axiom)
 
 /-- In `BaseIO` so that the waiting stays out of any later `Ref.modify`, where it would deadlock. -/
 def describeAll (env : Environment) (pending : Array Pending) : BaseIO (Array FileLemma) := do
