@@ -53,6 +53,8 @@ def replay (task : ReplayTask) (start : Command.State) : IO Json := do
   let state ← IO.mkRef { commandState := start, parserState, cmdPos := parserState.pos : Frontend.State }
   let mut waiting := task.goals.map fun goal => (goal.name.toName, goal.selectors)
   let mut answers := #[]
+  -- A statement may mention a by-product of its own command, and then has no earlier state.
+  let mut unstatable := #[]
   while !waiting.isEmpty do
     let before ← state.get
     let atEnd ← Frontend.processCommand { inputCtx } state
@@ -61,13 +63,15 @@ def replay (task : ReplayTask) (start : Command.State) : IO Json := do
     waiting := rest
     for (name, selectors) in declared do
       let some { type, .. } := env.findConstVal? name | continue
-      unless type.getUsedConstants.all (before.commandState.env.setExporting false).contains do continue
+      unless type.getUsedConstants.all (before.commandState.env.setExporting false).contains do
+        unstatable := unstatable.push name.toString
+        continue
       for selector in selectors do
         let run := Frontend.runCommandElabM (Command.liftTermElabM (ask selector type task.count))
         let answer ← run { inputCtx } (← IO.mkRef before)
         answers := answers.push (answer.mergeObj (json% { goal: $(name.toString), selector: $selector }))
     if atEnd then break
-  return toJson answers
+  return json% { answers: $answers, unstatable: $unstatable }
 
 /-- Answers a `ReplayTask`. This file must have the imports, name and options of the source. -/
 elab "#daps_replay_task" : command => withTask ReplayTask fun task => do

@@ -31,8 +31,11 @@ def answer_offline(ranker: Ranker, corpus: Corpus, goal: Goal) -> Answer:
 
 def answer_by_replay(
     project: Project, home: Path, outline: Outline, selectors: Mapping[str, Sequence[str]]
-) -> dict[tuple[str, str], Answer]:
-    """Replays a module's source, asking each theorem's `selectors` just before its command."""
+) -> dict[str, dict[str, Answer]]:
+    """
+    Replays a module's source, asking each theorem's `selectors` just before its command. Theorems
+    that cannot be stated there are left out.
+    """
     source = project.source_of(outline.name)
     if not source:
         raise DapsError(f"the source of {outline.name} cannot be found. Use --offline")
@@ -40,7 +43,10 @@ def answer_by_replay(
     task = {"source": str(source), "goals": goals, "count": COUNT}
     setup = project.setup_of(source) | {"name": outline.name, "isModule": outline.is_module}
     imports = [*outline.imports, Import("Daps")]
-    return {
-        (answer.pop("goal"), answer.pop("selector")): Answer(**answer)
-        for answer in project.run_tool("Replay", task, imports, home, setup)
-    }
+    result = project.run_tool("Replay", task, imports, home, setup)
+    missing = Answer(error="the replay did not reach this theorem")
+    answers = {name: dict.fromkeys(asked, missing) for name, asked in selectors.items()}
+    for answer in result["answers"]:
+        name, selector = answer.pop("goal"), answer.pop("selector")
+        answers[name][selector] = Answer(**answer)
+    return {name: given for name, given in answers.items() if name not in result["unstatable"]}

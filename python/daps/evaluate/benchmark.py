@@ -66,10 +66,7 @@ def run_trials(client: Client, corpus: Corpus, plan: Plan, on_progress: OnProgre
             on_progress("replaying", done, len(trials))
             asked = {t.name: ["daps", "core"] + ["mepo"] * (t.name in for_mepo) for t in some}
             given = answer_by_replay(client.project, client.home, corpus.outlines[module], asked)
-            for trial in some:
-                for selector in asked[trial.name]:
-                    missing = Answer(error="the replay did not reach this theorem")
-                    trial.answers[selector] = given.get((trial.name, selector), missing)
+            some[:] = [t._replace(answers=given[t.name]) for t in some if t.name in given]
     return [trial for some in trials.values() for trial in some]
 
 
