@@ -8,6 +8,7 @@ import Lean.Meta.Instances
 import Lean.Meta.Tactic.Util
 import Lean.Meta.Tactic.Simp.Attr
 import Lean.OriginalConstKind
+import Daps.Extract.Declared
 import Daps.Extract.Lemma
 
 /-! Describes what only the running Lean knows: the goal, and the lemmas of the open file. -/
@@ -106,7 +107,7 @@ public def describeFile (waitForProofs : Bool) : CoreM FileLemmas := do
   let known ← described.get
   let mut slots : Array (Option FileLemma) := #[]
   let mut pending : Array Pending := #[]
-  for info in ← env.getLocalConstantInfos (skipTheoremSubDecls := true) do
+  for info in declaredSoFar env do
     unless info.kind matches .thm | .axiom do continue
     let previous? := (known.find? info.name).filter fun (previous : FileLemma) =>
       unsafe ptrEq previous.source info.constInfo

@@ -7,7 +7,7 @@ from typing import Any
 
 from daps.client import Client, OnProgress
 from daps.errors import DapsError
-from daps.evaluate.answers import Answer, answer_by_replay, answer_offline
+from daps.evaluate.answers import answer_by_replay, answer_offline
 from daps.evaluate.corpus import Corpus, split_of
 from daps.evaluate.metrics import Trial, summarise
 from daps.evaluate.written import written_names
