@@ -7,7 +7,8 @@ elab "#copy_theorems" names:str* : command => liftCoreM do
   for name in names, index in [:names.size] do
     let .thmInfo info ← getConstInfo name.getString.toName | throwError "{name} is no theorem"
     let name := Name.mkSimple s!"copy_{index}"
-    withOptions (debug.skipKernelTC.set · true) <| addDecl (.thmDecl { info with name, all := [name] })
+    withOptions (debug.skipKernelTC.set · true) <|
+      addDecl (.thmDecl { info with name, all := [name] })
 
 /-- Times the selection for a library theorem's statement, from inside a tactic. -/
 elab "time_select" name:str : tactic => do

@@ -99,13 +99,14 @@ unsafe def describe (data : ModuleData) : ExtractM Value := do
   let constants := toNameMap (data.constNames.zip data.constants)
   let ranges := toNameMap (entries (Name × DeclarationRanges) data ``declRangeExt)
   let docstrings := toNameMap (entries (Name × String) data ``docStringExt)
-  let deprecated := toNameMap (entries (Name × Linter.DeprecationEntry) data ``Linter.deprecatedAttr)
+  let deprecated :=
+    toNameMap (entries (Name × Linter.DeprecationEntry) data ``Linter.deprecatedAttr)
   let instances : NameSet := .ofArray <|
     (entries (ScopedEnvExtension.Entry Meta.InstanceEntry) data ``Meta.instanceExtension).filterMap
       (unscoped · |>.globalName?)
   let simpLemmas : NameSet := .ofArray <|
-    (entries (ScopedEnvExtension.Entry Meta.SimpEntry) data `Lean.Meta.simpExtension).filterMap fun e =>
-      match unscoped e with
+    (entries (ScopedEnvExtension.Entry Meta.SimpEntry) data `Lean.Meta.simpExtension).filterMap
+      fun entry => match unscoped entry with
       | .thm { origin := .decl name .., .. } => some name
       | _ => none
   let own : OwnModule := { find? := constants.find?, hasRange := ranges.contains }
@@ -143,6 +144,7 @@ public unsafe def main : IO Unit := StateRefT'.run' (s := ({} : State)) do
     let some request ← readMessage? | break
     if (request.field "forget").isTrue then modify ({ · with symbols := {} })
     let data ← load ((request.field "parts").asArray.map (·.asString))
-    writeMessage (← if (request.field "describe").isTrue then describe data else pure (outline data))
+    if (request.field "describe").isTrue then writeMessage (← describe data)
+    else writeMessage (outline data)
 
 end Daps.Extractor

@@ -50,7 +50,8 @@ def ask (selector : String) (statement : Expr) (count : Nat) : MetaM Json := do
 def replay (task : ReplayTask) (start : Command.State) : IO Json := do
   let inputCtx := Parser.mkInputContext (← IO.FS.readFile task.source) task.source
   let (_, parserState, _) ← Parser.parseHeader inputCtx
-  let state ← IO.mkRef { commandState := start, parserState, cmdPos := parserState.pos : Frontend.State }
+  let state ← IO.mkRef
+    { commandState := start, parserState, cmdPos := parserState.pos : Frontend.State }
   let mut waiting := task.goals.map fun goal => (goal.name.toName, goal.selectors)
   let mut answers := #[]
   -- A statement may mention a by-product of its own command, and then has no earlier state.
@@ -69,7 +70,8 @@ def replay (task : ReplayTask) (start : Command.State) : IO Json := do
       for selector in selectors do
         let run := Frontend.runCommandElabM (Command.liftTermElabM (ask selector type task.count))
         let answer ← run { inputCtx } (← IO.mkRef before)
-        answers := answers.push (answer.mergeObj (json% { goal: $(name.toString), selector: $selector }))
+        answers := answers.push
+          (answer.mergeObj (json% { goal: $(name.toString), selector: $selector }))
     if atEnd then break
   return json% { answers: $answers, unstatable: $unstatable }
 

@@ -25,7 +25,8 @@ def elabGoal (statement : String) : TermElabM MVarId := do
   return (← (← mkFreshExprMVar (← instantiateMVars type)).mvarId!.intros).2
 
 def selectFor (task : SelectTask) (statement : String) : TermElabM Json := do
-  let imports := (#["Init"] ++ task.imports).map fun module => ({ module := module.toName } : Import)
+  let imports :=
+    (#["Init"] ++ task.imports).map fun module => ({ module := module.toName } : Import)
   let config := { maxSuggestions := task.count, hint := task.hint }
   match ← query (← elabGoal statement) config imports with
   | .error failure => throwError failure.explain

@@ -18,7 +18,8 @@ def nameId (name : Name) : ByteArray := Wire.pushUInt64 .empty name.hash
 
 private def generatedSuffixes : NameSet := .ofArray #[
   `eq_def, `eq_unfold, `inj, `injEq, `sizeOf_spec, `congr_simp, `hcongr, `induct, `induct_unfolding,
-  `mutual_induct, `mutual_induct_unfolding, `fun_cases, `fun_cases_unfolding, `brecOn, `binductionOn,
+  `mutual_induct, `mutual_induct_unfolding, `fun_cases, `fun_cases_unfolding,
+  `brecOn, `binductionOn,
   `eq, `go, `noConfusion, `ofNat_ctorIdx, `ctorIdx_spec, `enumToBitVec, `eq_iff_enumToBitVec_eq,
   `enumToBitVec_le, `eq_cond_enumToBitVec, `fixpoint_induct, `partial_correctness, `coinduct]
 

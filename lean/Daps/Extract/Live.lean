@@ -67,7 +67,8 @@ structure Pending where
 def ownModule (env : Environment) : OwnModule where
   find? name := if env.isImportedConst name then none else env.find? name (skipRealize := true)
   hasRange name := (declRangeExt.find? env name (asyncMode := .local)).isSome
-  isDefinition name := (getOriginalConstKind? env name).any fun kind => !(kind matches .thm | .axiom)
+  isDefinition name :=
+    (getOriginalConstKind? env name).any fun kind => !(kind matches .thm | .axiom)
 
 /-- In `BaseIO` so that the waiting stays out of any later `Ref.modify`, where it would deadlock. -/
 def describeAll (env : Environment) (pending : Array Pending) : BaseIO (Array FileLemma) := do
@@ -91,7 +92,8 @@ def describeAll (env : Environment) (pending : Array Pending) : BaseIO (Array Fi
   let mut lemmas := #[]
   for { info, flags, hasProof } in pending, statement in ← IO.wait statements,
       (uses, docstring) in proofs do
-    let record := (lemmaRecord info.name flags (info.kind == .axiom) statement uses docstring).encode
+    let record :=
+      (lemmaRecord info.name flags (info.kind == .axiom) statement uses docstring).encode
     let key := Wire.pushUInt64 .empty record.hash
     lemmas := lemmas.push { record, key, source := info.constInfo, flags, hasProof }
   return lemmas

@@ -129,7 +129,8 @@ private partial def pushTerm (symbols : Symbols) (limit : Nat) (term : Expr) (ou
         let out := out ++ symbol.token
         let out := match symbol.typePosition? with
           | some position =>
-            if position < count then pushTypeHead symbols (term.getRevArg! (count - position - 1)) out
+            if position < count then
+              pushTypeHead symbols (term.getRevArg! (count - position - 1)) out
             else out
           | none => out
         pushArguments symbols limit term count symbol.shown symbol.shownFrom out

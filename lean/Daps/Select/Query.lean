@@ -94,7 +94,8 @@ def query (goal : MVarId) (config : Config) (imports? : Option (Array Import) :=
   let mut count := min 20000 (config.maxSuggestions * (if config.caller.isSome then 3 else 1) + 8)
   while ranking.premises.size < config.maxSuggestions do
     let page ← onServer <| requestPage question start count
-    if let .str progress := page.field "progress" then ranking := { ranking with progress? := progress }
+    if let .str progress := page.field "progress" then
+      ranking := { ranking with progress? := progress }
     let names := (page.field "names").asString.splitOn "\n"
     let reasons := (page.field "reasons").asString.splitOn "\n"
     let witnesses := (page.field "witnesses").asString.splitOn "\n"

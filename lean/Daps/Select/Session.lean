@@ -64,7 +64,8 @@ def openImports (imports : Array Import) : ClientM Value := do
     if known == imports then return handle
   let folder ← IO.currentDir
   let reply ← call "open" #[
-    ("search_path", .array <| (← searchPathRef.get).toArray.map fun p => .str (folder / p).toString),
+    ("search_path",
+      .array <| (← searchPathRef.get).toArray.map fun p => .str (folder / p).toString),
     ("imports", .array <| imports.map fun i =>
       .array #[.str i.module.toString, .bool i.isExported, .bool i.importAll]),
     ("is_module", .bool header.isModule),

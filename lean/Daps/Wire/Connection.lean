@@ -20,8 +20,8 @@ def home : IO FilePath := do
   let folder? (name : String) : IO (Option FilePath) :=
     return (← IO.getEnv name).filter (!·.isEmpty) |>.map FilePath.mk
   if let some folder ← folder? "DAPS_HOME" then return (← IO.currentDir) / folder
-  if let some folder ← folder? (if System.Platform.isWindows then "LOCALAPPDATA" else "XDG_CACHE_HOME")
-    then return folder / "daps"
+  let caches := if System.Platform.isWindows then "LOCALAPPDATA" else "XDG_CACHE_HOME"
+  if let some folder ← folder? caches then return folder / "daps"
   let some user ← folder? "HOME" | throw (.userError "neither DAPS_HOME nor HOME is set")
   return if System.Platform.isOSX then user / "Library" / "Caches" / "daps"
     else user / ".cache" / "daps"

@@ -44,7 +44,8 @@ def zeros (count : Nat) : ByteArray := ⟨.replicate count 0⟩
 def sha256 (message : ByteArray) : ByteArray :=
   let padded := message.push 0x80 ++ zeros ((119 - message.size % 64) % 64)
   let padded := pushUInt64 padded (8 * message.size).toUInt64
-  let state := (padded.size / 64).fold (fun block _ s => compress s padded (64 * block)) initialState
+  let state :=
+    (padded.size / 64).fold (fun block _ s => compress s padded (64 * block)) initialState
   state.foldl pushUInt32 .empty
 
 /-- The HMAC-SHA256 of `message` under `key`. -/

@@ -5,7 +5,7 @@ import Daps.Version
 import Daps.Wire.Connection
 import Lean.Util.Path
 
-/-! Starts the server. `daps serve --detach` does the locking, so racing launches give one server. -/
+/-! Starts the server. `daps serve --detach` locks, so racing launches give one server. -/
 
 namespace Daps.Wire
 open System (FilePath)
