@@ -31,7 +31,9 @@ def alone(tmp_path, shared_home):
     """A workspace with the index on disk but no server, for tests that start or break one."""
     home = tmp_path / "home"
     for folder in ("index", "tools"):
-        shutil.copytree(shared_home / folder, home / folder)
+        shutil.copytree(
+            shared_home / folder, home / folder, ignore=shutil.ignore_patterns("*.part")
+        )
     (tmp_path / "work").mkdir()
     yield Workspace(tmp_path / "work", home)
     Client(home=home).stop()
