@@ -94,8 +94,11 @@ def findRange? (ranges : NameMap DeclarationRanges) : Name → Option Declaratio
   | name@(.str parent _) => ranges.find? name <|> findRange? ranges parent
   | _ => none
 
-/-- Each lemma's record, its place in the source, and whether someone wrote its proof there. -/
-unsafe def describe (data : ModuleData) : ExtractM Value := do
+/--
+Each declaration's record, the constants in its statement, its place in the source, and whether
+someone wrote its proof there. `definitions` is "none", "names" or "bodies".
+-/
+unsafe def describe (data : ModuleData) (definitions : String) : ExtractM Value := do
   let constants := toNameMap (data.constNames.zip data.constants)
   let ranges := toNameMap (entries (Name × DeclarationRanges) data ``declRangeExt)
   let docstrings := toNameMap (entries (Name × String) data ``docStringExt)
@@ -110,31 +113,38 @@ unsafe def describe (data : ModuleData) : ExtractM Value := do
       | .thm { origin := .decl name .., .. } => some name
       | _ => none
   let own : OwnModule := { find? := constants.find?, hasRange := ranges.contains }
-  let lemmas := data.constants.filter fun info =>
-    info matches .thmInfo _ | .axiomInfo _ && own.isLemma info.name info.isAxiom
-  let symbols ← learnSymbols own (lemmas.map (·.type))
+  let declared := data.constants.filterMap fun info =>
+    let kind := ConstantKind.ofConstantInfo info
+    let isLemma := isLemmaKind kind
+    if (isLemma || definitions != "none") && own.isCitable info.name kind then
+      let contents? := if isLemma || definitions == "bodies" then own.contents? info else none
+      some (info, kind, contents?, if isLemma then info.type else contents?.getD (mkSort 0))
+    else none
+  let symbols ← learnSymbols own (declared.map (·.2.2.2))
   let mut ids ← modifyGet fun state => (state.ids, { state with ids := {} })
   let mut out := #[]
-  for info in lemmas do
+  for (info, kind, contents?, term) in declared do
     let name := info.name
     let mut uses := ByteArray.empty
-    if let .thmInfo { value, .. } := info then
-      (ids, uses) := describeUses own value ids
+    if let some contents := contents? then
+      (ids, uses) := describeUses own contents ids
     let flags := Attributes.toFlags {
       isSimp := simpLemmas.contains name
       isDeprecated := deprecated.contains name
       isInstance := instances.contains name }
-    let record := lemmaRecord name flags info.isAxiom (describeTerm symbols info.type) uses
-      ((docstrings.find? name).getD "")
-    let place := match findRange? ranges name with
-      | some { range, selectionRange } =>
-        -- An attribute's lemma has the attribute for both ranges; an alias has no proof of its own.
-        let isWritten := ranges.contains name && range.pos != selectionRange.pos
-          && range.endPos != selectionRange.endPos && !(info.value? true).all (·.isConst)
-        #[.nat range.pos.line, .nat range.pos.column, .nat range.endPos.line,
-          .nat range.endPos.column, .bool isWritten]
-      | none => #[]
-    out := out.push (.array #[record, .array place])
+    let statement :=
+      if isLemmaKind kind then describeTerm symbols term else describeBody symbols term
+    let record := lemmaRecord name flags kind statement uses ((docstrings.find? name).getD "")
+    let mut place := #[]
+    let mut stated := ByteArray.empty
+    if let some { range, selectionRange } := findRange? ranges name then
+      -- An attribute's lemma has the attribute for both ranges; an alias has no proof of its own.
+      let isWritten := kind == .thm && ranges.contains name && range.pos != selectionRange.pos
+        && range.endPos != selectionRange.endPos && !contents?.all (·.isConst)
+      place := #[.nat range.pos.line, .nat range.pos.column, .nat range.endPos.line,
+        .nat range.endPos.column, .bool isWritten]
+      if isWritten then (ids, stated) := describeUses own term ids
+    out := out.push (.array #[record, .bin stated, .array place])
   modify ({ · with ids })
   return .array out
 
@@ -144,7 +154,8 @@ public unsafe def main : IO Unit := StateRefT'.run' (s := ({} : State)) do
     let some request ← readMessage? | break
     if (request.field "forget").isTrue then modify ({ · with symbols := {} })
     let data ← load ((request.field "parts").asArray.map (·.asString))
-    if (request.field "describe").isTrue then writeMessage (← describe data)
+    if let .str definitions := request.field "describe" then
+      writeMessage (← describe data definitions)
     else writeMessage (outline data)
 
 end Daps.Extractor

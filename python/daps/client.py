@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from daps import storage
-from daps.errors import DapsError
+from daps.errors import DapsError, missing_extra
 from daps.library.modules import Import
+from daps.model.recipe import Recipe
 from daps.project import Project
 from daps.server.discovery import ServerFiles
 from daps.server.protocol import Connection
@@ -131,27 +132,18 @@ class Client:
         return evaluate(self, plan or Plan(), self._on_progress)
 
     def train(
-        self,
-        output: str | os.PathLike[str],
-        *,
-        modules: Sequence[str] = (),
-        goals: int = 20_000,
-        epochs: int = 8,
-        seed: int = 0,
+        self, output: str | os.PathLike[str], recipe: Recipe | None = None, *, device: str = "auto"
     ) -> dict[str, Any]:
-        """Trains a model on the project and its imports, writes it, and returns its card."""
-        try:
-            from daps.model.training import Recipe, train
-        except ModuleNotFoundError as error:
-            raise DapsError(
-                f"training needs {error.name}. In the DAPS checkout, run `pip install '.[train]'`"
-            ) from error
-        from daps.evaluate.corpus import Corpus
+        """Trains a model, writes it to the new folder `output`, and returns its card."""
+        with missing_extra("train", "training"):
+            from daps.model.training import train
+        from daps.evaluate.datasets import open_dataset
 
-        if Path(output).is_dir() or not os.access(Path(output).absolute().parent, os.W_OK):
-            raise DapsError(f"cannot write a model to {output}: give a file in a writable folder")
-        corpus = Corpus.of_project(self, modules)
-        return train(corpus, Path(output), Recipe(goals, epochs, seed), self._on_progress)
+        folder, recipe = Path(output).absolute(), recipe or Recipe()
+        if folder.exists() or not os.access(folder.parent, os.W_OK):
+            raise DapsError(f"cannot write a model to {output}: name a new, writable folder")
+        dataset = open_dataset(self, recipe.modules, recipe.leandojo)
+        return train(dataset, folder, recipe, device, self._on_progress)
 
     def doctor(self) -> "list[Check]":
         """Checks the installation, from the launcher to a real query."""

@@ -1,5 +1,8 @@
 """The one exception that users see."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class DapsError(Exception):
     """A failure whose message names the cause and, where there is one, the remedy."""
@@ -7,3 +10,14 @@ class DapsError(Exception):
     def __init__(self, message: str, code: str = "failed") -> None:
         super().__init__(message)
         self.code = code
+
+
+@contextmanager
+def missing_extra(extra: str, purpose: str) -> Iterator[None]:
+    """Turns a failed import into advice."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise DapsError(
+            f"{purpose} needs {error.name}. In the DAPS checkout, run `pip install '.[{extra}]'`"
+        ) from error

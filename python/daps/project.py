@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from daps.errors import DapsError
-from daps.library.modules import Import, built_modules, components, not_built
+from daps.library.modules import Import, Outline, built_modules, components, not_built
 from daps.library.toolchain import Toolchain
 
 
@@ -103,6 +103,17 @@ class Project:
             return {}
         setup = json.loads(_run(["lake", "setup-file", str(source), "--no-build"], self.folder))
         return {name: setup[name] for name in ("options", "dynlibs", "plugins")}
+
+    def replay(
+        self, tool: str, outline: Outline, task: Mapping[str, Any], home: Path, *more: Import
+    ) -> Any:
+        """Runs a tool that elaborates a module's source as Lake would, with `more` imported."""
+        source = self.source_of(outline.name)
+        if not source:
+            raise DapsError(f"the source of {outline.name} cannot be found")
+        setup = self.setup_of(source) | {"name": outline.name, "isModule": outline.is_module}
+        imports = [*outline.imports, *more]
+        return self.run_tool(tool, {**task, "source": str(source)}, imports, home, setup)
 
     def run_tool(
         self,

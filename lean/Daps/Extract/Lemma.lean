@@ -1,20 +1,21 @@
 module
 
-public import Lean.Declaration
+public import Lean.Environment
 public import Daps.Extract.Term
 public import Daps.Wire.Msgpack
 import Lean.PrivateName
 import Lean.Util.FoldConsts
 
-/-! The one description of a lemma, whether it comes from a compiled module or the open file. -/
+/-! The one description of a lemma or definition, from a compiled module or the open file. -/
 
 public section
 
 namespace Daps.Extract
 open Lean
 
-/-- The eight bytes that stand for a name in the dependency graph. -/
-def nameId (name : Name) : ByteArray := Wire.pushUInt64 .empty name.hash
+/-- The eight bytes that stand for a name in the dependency graph. The top bit is not its own. -/
+def nameId (name : Name) (isDefinition := false) : ByteArray :=
+  Wire.pushUInt64 .empty (name.hash <<< 1 >>> 1 ||| isDefinition.toUInt64 <<< 63)
 
 private def generatedSuffixes : NameSet := .ofArray #[
   `eq_def, `eq_unfold, `inj, `injEq, `sizeOf_spec, `congr_simp, `hcongr, `induct, `induct_unfolding,
@@ -42,16 +43,25 @@ structure OwnModule where
   isDefinition : Name → Bool := fun _ => false
 
 private def OwnModule.useId (own : OwnModule) (name : Name) : ByteArray :=
-  if own.isDefinition name then .empty else nameId name
+  nameId name (own.isDefinition name)
 
 /-- Whether a constant of this module is a by-product of another, and so never shown. -/
 private def OwnModule.isAuxiliary (own : OwnModule) (name : Name) : Bool :=
   looksGenerated name && ((privateToUserName name).isInternalOrNum || !own.hasRange name)
 
-/-- Whether a theorem or axiom of this module is one that proofs can cite. -/
-def OwnModule.isLemma (own : OwnModule) (name : Name) (isAxiom : Bool) : Bool :=
+/-- Whether a constant of this module is one that proofs can cite. -/
+def OwnModule.isCitable (own : OwnModule) (name : Name) (kind : ConstantKind) : Bool :=
   -- In `decreasing_by`, the theorem being proved is an axiom without a range.
-  !own.isAuxiliary name && (!isAxiom || own.hasRange name && !(own.find? name).any (·.isUnsafe))
+  !own.isAuxiliary name
+    && (kind != .axiom || own.hasRange name && !(own.find? name).any (·.isUnsafe))
+
+/-- A theorem's proof, a written definition's body, or an inductive type's constructors. -/
+def OwnModule.contents? (own : OwnModule) : ConstantInfo → Option Expr
+  | .thmInfo { value, .. } => value
+  | .defnInfo { name, value, .. } => if own.hasRange name then value else none
+  | .inductInfo { ctors, .. } =>
+    some <| (ctors.filterMap own.find?).foldr (mkForall .anonymous .default ·.type ·) (mkSort 0)
+  | _ => none
 
 /-- `nameId` of the ordinary names met so far: a look-up is faster than interpreting it again. -/
 abbrev IdCache := NameMap ByteArray
@@ -82,7 +92,7 @@ private partial def pushUses (own : OwnModule) (names : Array Name) (index depth
       pushUses own names (index + 1) depth cache out
   else (cache, out)
 
-/-- The `nameId`s of the lemmas in a proof, looking through its module's auxiliary lemmas. -/
+/-- The `nameId`s of the constants in a term, looking through its module's auxiliary lemmas. -/
 def describeUses (own : OwnModule) (proof : Expr) (cache : IdCache) : IdCache × ByteArray :=
   pushUses own proof.getUsedConstants 0 4 cache .empty
 
@@ -99,10 +109,14 @@ structure Attributes where
 def Attributes.toFlags (attributes : Attributes) : Nat :=
   attributes.isSimp.toNat + 2 * attributes.isDeprecated.toNat + 4 * attributes.isInstance.toNat
 
-/-- A lemma's record, in the order of `daps.library.lemmas.Record`. -/
-def lemmaRecord (name : Name) (flags : Nat) (isAxiom : Bool) (statement uses : ByteArray)
+/-- Whether proofs cite constants of this kind. All others count as definitions. -/
+def isLemmaKind (kind : ConstantKind) : Bool := kind matches .thm | .axiom
+
+/-- A declaration's record, in the order of `daps.library.lemmas.Record`. -/
+def lemmaRecord (name : Name) (flags : Nat) (kind : ConstantKind) (statement uses : ByteArray)
     (docstring : String) : Wire.Value :=
-  let flags := flags + 8 * (isPrivateName name).toNat + 16 * isAxiom.toNat
+  let flags := flags + 8 * (isPrivateName name).toNat + 16 * (kind == .axiom).toNat
+    + 32 * (!isLemmaKind kind).toNat
   .array #[.str name.toString, .bin (nameId name), .nat flags, .bin statement, .bin uses,
     .str docstring]
 

@@ -22,8 +22,8 @@ def symbolsOf (env : Environment) (terms : Array Expr) : Symbols :=
       guard !(wasOriginallyTheorem env name)
       return .new name (signatureOf (← env.findConstVal? name).type)
 
-/-- Describes a goal as the statement that has its hypotheses as binders. -/
-public def describeGoal (goal : MVarId) : MetaM ByteArray := goal.withContext do
+/-- A goal as the statement that has its hypotheses as binders. -/
+def statementOf (goal : MVarId) : MetaM Expr := goal.withContext do
   let locals := (← getLCtx).foldl (init := #[]) fun locals decl =>
     if decl.isImplementationDetail then locals else locals.push decl
   let variables := locals.map (·.toExpr)
@@ -35,9 +35,14 @@ public def describeGoal (goal : MVarId) : MetaM ByteArray := goal.withContext do
     statement ← match decl.value? with
       | some value => pure (.letE decl.userName type (← close value) statement false)
       | none => pure (.forallE decl.userName type statement decl.binderInfo)
+  return statement
+
+/-- Describes a goal with its hypotheses. -/
+public def describeGoal (goal : MVarId) : MetaM ByteArray := do
+  let statement ← statementOf goal
   return describeTerm (symbolsOf ((← getEnv).setExporting false) #[statement]) statement
 
-/-- A described lemma of the open file. -/
+/-- A described lemma or definition of the open file. -/
 public structure FileLemma where
   /-- Its record, encoded. -/
   record : ByteArray
@@ -68,38 +73,45 @@ def ownModule (env : Environment) : OwnModule where
   find? name := if env.isImportedConst name then none else env.find? name (skipRealize := true)
   hasRange name := (declRangeExt.find? env name (asyncMode := .local)).isSome
   isDefinition name :=
-    (getOriginalConstKind? env name).any fun kind => !(kind matches .thm | .axiom)
+    (getOriginalConstKind? env name).any (!isLemmaKind ·)
+
+/-- The `nameId`s of all constants in a goal, those in implicit arguments included. -/
+public def describeConstants (goal : MVarId) : MetaM ByteArray :=
+  return (describeUses (ownModule ((← getEnv).setExporting false)) (← statementOf goal) {}).2
 
 /-- In `BaseIO` so that the waiting stays out of any later `Ref.modify`, where it would deadlock. -/
 def describeAll (env : Environment) (pending : Array Pending) : BaseIO (Array FileLemma) := do
   if pending.isEmpty then return #[]
+  let own := ownModule env
   -- Statements and proofs cost about the same, and a newly opened file has many of both.
   let statements ← BaseIO.asTask (prio := .dedicated) do
-    let types ← pending.mapM fun todo => return (← IO.wait todo.info.sig).type
-    let symbols := symbolsOf env types
-    return types.map (describeTerm symbols ·)
-  let own := ownModule env
+    let terms ← pending.mapM fun { info, hasProof, .. } => do
+      if isLemmaKind info.kind then return (← IO.wait info.sig).type
+      unless hasProof do return mkSort 0
+      return (own.contents? (← IO.wait info.constInfo)).getD (mkSort 0)
+    let symbols := symbolsOf env terms
+    return pending.zipWith (bs := terms) fun todo term =>
+      if isLemmaKind todo.info.kind then describeTerm symbols term else describeBody symbols term
   let mut ids : IdCache := {}
   let mut proofs := #[]
   for { info, hasProof, .. } in pending do
     let mut uses := ByteArray.empty
     let mut docstring := ""
     if hasProof then
-      if let .thmInfo { value, .. } ← IO.wait info.constInfo then
+      if let some value := own.contents? (← IO.wait info.constInfo) then
         (ids, uses) := describeUses own value ids
       docstring := (docStringExt.find? env info.name).getD ""
     proofs := proofs.push (uses, docstring)
   let mut lemmas := #[]
   for { info, flags, hasProof } in pending, statement in ← IO.wait statements,
       (uses, docstring) in proofs do
-    let record :=
-      (lemmaRecord info.name flags (info.kind == .axiom) statement uses docstring).encode
+    let record := (lemmaRecord info.name flags info.kind statement uses docstring).encode
     let key := Wire.pushUInt64 .empty record.hash
     lemmas := lemmas.push { record, key, source := info.constInfo, flags, hasProof }
   return lemmas
 
 /--
-Describes the lemmas that the open file has declared so far. With `waitForProofs` it blocks until
+Describes what the open file has declared so far. With `waitForProofs` it blocks until
 their proofs are done; without, a running proof counts as empty until a later call.
 -/
 public def describeFile (waitForProofs : Bool) : CoreM FileLemmas := do
@@ -110,10 +122,9 @@ public def describeFile (waitForProofs : Bool) : CoreM FileLemmas := do
   let mut slots : Array (Option FileLemma) := #[]
   let mut pending : Array Pending := #[]
   for info in declaredSoFar env do
-    unless info.kind matches .thm | .axiom do continue
     let previous? := (known.find? info.name).filter fun (previous : FileLemma) =>
       unsafe ptrEq previous.source info.constInfo
-    if previous?.isNone && !own.isLemma info.name (info.kind == .axiom) then continue
+    if previous?.isNone && !own.isCitable info.name info.kind then continue
     let flags := Attributes.toFlags {
       isSimp := simpLemmas.isLemma (.decl info.name)
       isDeprecated := Linter.isDeprecated env info.name

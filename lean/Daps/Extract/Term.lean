@@ -170,6 +170,9 @@ private partial def pushArguments (symbols : Symbols) (limit : Nat) (term : Expr
     else out.push Tag.close
 end
 
+/-- Describes the start of a definition's body. -/
+def describeBody (symbols : Symbols) (body : Expr) : ByteArray := pushTerm symbols 400 body .empty
+
 /-- Describes a closed statement. Each hypothesis has its own budget, so the conclusion is kept. -/
 partial def describeTerm (symbols : Symbols) (statement : Expr) (out : ByteArray := .empty) :
     ByteArray :=

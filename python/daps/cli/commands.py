@@ -14,6 +14,7 @@ from rich.table import Table
 from rich.text import Text
 
 from daps.client import Client, OnProgress
+from daps.model.recipe import Recipe
 
 
 class _Report(NamedTuple):
@@ -117,12 +118,20 @@ def _eval(client: Client, arguments: Namespace) -> _Report:
 
 
 def _train(client: Client, arguments: Namespace) -> _Report:
-    options = {name: getattr(arguments, name) for name in ("modules", "goals", "epochs", "seed")}
-    card = client.train(arguments.output, **options)
+    recipe = Recipe(**{name: getattr(arguments, name) for name in Recipe.__dataclass_fields__})
+    card = client.train(arguments.output, recipe, device=arguments.device)
+    if not card:
+        # Of several processes, the first reports.
+        sys.exit(0)
+    ranker = card["stages"]["ranker"]
+    before = f"from {ranker['before']['recall@32']:.1f} to " if ranker["before"] else ""
+    figure = f"Recall@32 on modules not trained on: {before}{ranker['curve'][-1]['recall@32']:.1f}."
+    if not card["kept"]:
+        return _Report(card, f"{figure} That is no gain, so no model was written.", 1)
     return _Report(
         card,
-        f"Wrote {arguments.output}: trained on {card['training_goals']} goals, with a Recall@32 of "
-        f"{card['validation'][-1]['recall@32']} on {card['validation_goals']} validation goals.",
+        f"{figure} Wrote {arguments.output}, trained on {ranker['goals']} goals. "
+        "To use it, set DAPS_MODEL to its absolute path and run `daps stop`.",
     )
 
 

@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -11,10 +12,14 @@ from daps.jit import Array
 from daps.library import lemmas
 from daps.library.indexer import Indexer, Progress
 from daps.library.modules import Outline
-from daps.library.packs import DamagedCache
 from daps.library.shards import Shards
 from daps.library.store import Store
 from daps.library.view import Header, Imported, View
+from daps.model.devices import engine_for
+from daps.rank.analogy import tree_of
+from daps.rank.dense import DenseIndex
+from daps.rank.model import Model
+from daps.rank.ranker import goal_tree
 from daps.rank.search import citations
 
 SPLITS = ("held-out", "validation", "train")
@@ -24,11 +29,28 @@ def split_of(module: str) -> str:
     return SPLITS[min(zlib.crc32(module.encode()) % 10, 2)]
 
 
+def shuffled(name: str) -> int:
+    """A sort key for a fixed pseudo-random order."""
+    return zlib.crc32(name[::-1].encode())
+
+
 class Goal(NamedTuple):
     module: str
     row: int
-    statement: bytes
+    tree: Array
     labels: Array
+    # Which step of the proof it is the goal of, or None for the statement.
+    step: int | None = None
+
+
+class Step(NamedTuple):
+    """A tactic of a proof: the goal before it, and the constants that it names."""
+
+    theorem: str
+    # 0 for a proof's first tactic, whose goal is the statement.
+    number: int
+    goal: bytes
+    named: Sequence[str]
 
 
 class Corpus:
@@ -51,14 +73,19 @@ class Corpus:
             indexer.refresh(client.project.search_path, modules, progress := Progress())
             return cls(indexer.shards, progress.outlines)
 
-        try:
-            return load()
-        except DamagedCache:
-            indexer.forget()
-            return load()
+        return indexer.healing(load)
+
+    def dense_index(self, model: Model, device: str = "auto") -> DenseIndex | None:
+        """The vectors of all rows, if the model has an encoder."""
+        if not model.encoder_shape:
+            return None
+        dense = DenseIndex(model, self.store, self.shards.folder, engine_for(model, device))
+        dense.load(list(self.store.shard_rows))
+        return dense
 
     def usable_theorems(self) -> int:
         unusable = lemmas.DEPRECATED | lemmas.INSTANCE | lemmas.PLUMBING | lemmas.LOGIC
+        unusable |= lemmas.DEFINITION
         return int(np.count_nonzero(self.store.rows.flags & unusable == 0))
 
     def written(self, module: str) -> Array:
@@ -68,17 +95,19 @@ class Corpus:
         excluded = lemmas.DEPRECATED | lemmas.INSTANCE | lemmas.PLUMBING
         return span.start + np.flatnonzero(flags & (lemmas.WRITTEN | excluded) == lemmas.WRITTEN)
 
-    def goals(
-        self, module: str, rows: Array | None = None, scratch: bool = False
-    ) -> Iterator[Goal]:
+    @cached_property
+    def number_of_name(self) -> dict[str, int]:
+        numbers = self.store.rows.name_number.tolist()
+        return {self.store.name(row): number for row, number in enumerate(numbers)}
+
+    def _visit(self, module: str, rows: Array, scratch: bool = False) -> Iterator[int]:
         """
-        Yields the goals that have labels, with `view` showing what each can see. With `scratch`,
-        a goal stands alone in a new file, which imports its past as `import Mathlib` would.
+        Yields each row with `view` showing its past. With `scratch`, it stands alone in a new file,
+        which imports its past as `import Mathlib` would.
         """
-        store, outline = self.store, self.outlines[module]
-        rows = self.written(module) if rows is None else rows
         if not len(rows):
             return
+        store, outline = self.store, self.outlines[module]
         span = store.shard_rows[outline.key]
         own, commands = np.arange(span.start, span.stop), store.commands[span.start : span.stop]
         header = Header(module, outline.is_module, outline.imports)
@@ -89,7 +118,29 @@ class Corpus:
                 self.view.show(imported.flattened(store, earlier), own[:0])
             else:
                 self.view.show(imported, earlier)
-            labels = citations(store.rows, self.view.seen, np.array([row])).premises
-            if len(labels):
-                start, stop = store.rows.statement_start[row : row + 2]
-                yield Goal(module, row, store.rows.statement[start:stop].tobytes(), labels)
+            yield row
+
+    def statements(self, module: str, rows: Array, scratch: bool = False) -> Iterator[Goal]:
+        """Yields the theorems' statements, with `view` showing what each can see."""
+        table = self.store.rows
+        for row in self._visit(module, rows, scratch):
+            labels = citations(table, self.view.seen, np.array([row])).premises
+            yield Goal(module, row, tree_of(table.statement, table.statement_start, row), labels)
+
+    def goals(self, module: str, rows: Array, scratch: bool = False) -> Iterator[Goal]:
+        """Those of the `statements` that have labels."""
+        return (goal for goal in self.statements(module, rows, scratch) if len(goal.labels))
+
+    def step_goals(self, module: str, steps: Sequence[Step]) -> Iterator[Goal]:
+        """Likewise for steps, whose labels are the premises that they name."""
+        by_name: dict[str, list[Step]] = {}
+        for step in steps:
+            by_name.setdefault(step.theorem, []).append(step)
+        rows = self.store.shard_rows[self.outlines[module].key] if steps else ()
+        with_steps = np.array([row for row in rows if self.store.name(row) in by_name], np.int64)
+        for row in self._visit(module, with_steps):
+            for step in by_name[self.store.name(row)]:
+                numbers = [self.number_of_name.get(name, 0) for name in step.named]
+                labels = np.unique(self.view.seen.premise_named[numbers]).astype(np.int64)
+                if (labels >= 0).any():
+                    yield Goal(module, row, goal_tree(step.goal), labels[labels >= 0], step.number)

@@ -24,11 +24,19 @@ _REPLY_SECONDS = 300
 _NOWHERE = [2**31, 0, 2**31, 0, False]
 
 
+def _detail_of_definitions(module: str) -> str:
+    """Tactics' code is half of all definitions, and no proof unfolds it."""
+    if module.partition(".")[0] in ("Lean", "Lake"):
+        return "none"
+    return "names" if lemmas.is_plumbing(module) else "bodies"
+
+
 class Signatures:
     """How to read each constant, of some modules, that is no theorem."""
 
     def __init__(self, per_module: Iterable[Array]) -> None:
         pairs = np.concatenate([np.array([0, _THEOREM], np.uint64), *per_module]).reshape(-1, 2)
+        pairs[:, 0] &= lemmas.ID_BITS
         self._ids, self._signatures = pairs[np.argsort(pairs[:, 0])].T.copy()
         # Modules that no file imports together may give one name to different things.
         same_name = self._ids[1:] == self._ids[:-1]
@@ -85,26 +93,30 @@ class Extractor:
         outline = Outline(
             module, key, reply["is_module"], tuple(map(Import._make, reply["imports"]))
         )
-        return outline, lemmas.name_ids(reply["signatures"])
+        return outline, np.frombuffer(reply["signatures"], ">u8").astype(np.uint64)
 
     def describe(
         self, module: str, parts: Sequence[str], signatures: Signatures, forget: bool
     ) -> Columns:
-        """A module's lemmas in source order. With `forget`, no earlier signature is trusted."""
-        question = self._exchange(module, {"parts": parts, "describe": True, "forget": forget})
+        """
+        A module's lemmas and then its definitions, each in source order. With `forget`, no earlier
+        signature is trusted.
+        """
+        request = {"parts": parts, "describe": _detail_of_definitions(module), "forget": forget}
+        question = self._exchange(module, request)
         described = [
-            (Record(*record), place or _NOWHERE)
-            for record, place in self._exchange(module, signatures.answer(question))
+            (Record._make([*record, stated]), place or _NOWHERE)
+            for record, stated, place in self._exchange(module, signatures.answer(question))
         ]
         described.sort(key=lambda d: (d[1][:2], -d[1][2], -d[1][3], not d[1][4], d[0].name))
-        columns = lemmas.to_columns(
-            [record for record, _ in described], module, signatures.definitions
-        )
-        # What lies inside another lemma's range, as a `to_additive` twin does, is of its command.
-        command, command_end = 0, [0, 0]
-        for row, (_, place) in enumerate(described):
+        # What lies inside another's range, as a `to_additive` twin does, is of its command.
+        command, command_end, numbered = 0, [0, 0], []
+        for record, place in described:
             if place[:2] >= command_end:
                 command, command_end = command + 1, place[2:4]
-                columns["flags"][row] |= lemmas.WRITTEN * place[4]
-            columns["command"][row] = command
+                record = record._replace(flags=record.flags | lemmas.WRITTEN * place[4])
+            numbered.append((record, command))
+        numbered.sort(key=lambda pair: pair[0].flags & lemmas.DEFINITION)
+        columns = lemmas.to_columns([pair[0] for pair in numbered], module, signatures.definitions)
+        columns["command"][:] = [pair[1] for pair in numbered]
         return columns

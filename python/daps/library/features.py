@@ -8,7 +8,8 @@ from daps.library.terms import BINDER, END, SYMBOL, TYPE, is_constant
 
 # A feature is 32 bits: a hash (25), a kind (3) and the zones it occurs in (4).
 # CONSTANT, TYPED and EDGE survive instantiating a lemma's variables; a SHAPE does not.
-CONSTANT, TYPED, EDGE, SHAPE, NAME, DOC = range(6)
+# DEFINES leads from a symbol to its definition's row.
+CONSTANT, TYPED, EDGE, SHAPE, NAME, DOC, DEFINES = range(7)
 LEFT, RIGHT, HYPOTHESIS, BINDING = 1, 2, 4, 8
 ZONES = 15
 # Postings and frequencies are kept per slot, the top of the hash, so no vocabulary is needed.

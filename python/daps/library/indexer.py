@@ -9,9 +9,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
+import numpy as np
+
 from daps.errors import DapsError
 from daps.library.catalog import Entry, read_catalog, write_catalog
 from daps.library.extractor import Extractor, Signatures
+from daps.library.lemmas import DEFINITION
 from daps.library.modules import (
     Import,
     Outline,
@@ -82,9 +85,13 @@ class Indexer:
         self._catalog_path = self.shards.folder / "catalog"
         self.catalog = read_catalog(self._catalog_path)
 
-    def forget(self) -> None:
-        """Makes the next refresh look at every shard again, as it must after one was damaged."""
-        self.catalog = {}
+    def healing(self, refresh_and_load: Callable[[], _Result]) -> _Result:
+        """If a shard turns out to be damaged, tries again with a fresh look at every shard."""
+        try:
+            return refresh_and_load()
+        except DamagedCache:
+            self.catalog = {}
+            return refresh_and_load()
 
     def recall(self, folders: Sequence[str], roots: Iterable[str], progress: Progress) -> bool:
         """Like `refresh`, but it reads no module. Returns whether it found them all."""
@@ -189,7 +196,7 @@ class _Refresh:
                 raise DapsError(f"module {module} is being rebuilt. Try again", "unreadable")
             self.indexer.shards.write(known.outline, known.signatures, columns)
             self.indexer.catalog[olean] = known
-            return len(columns["id"])
+            return int(np.count_nonzero(columns["flags"] & DEFINITION == 0))
 
         # Nearest first: they are the most useful to an editor that cannot wait.
         modules = [module for module in self.found if module in self.progress.missing]

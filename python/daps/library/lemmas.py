@@ -1,4 +1,4 @@
-"""Lemmas as Lean describes them, and as columns of arrays."""
+"""Lemmas and definitions as Lean describes them, and as columns of arrays."""
 
 import re
 import zlib
@@ -11,18 +11,23 @@ from daps.errors import DapsError
 from daps.jit import Array, jit
 from daps.library import features, terms
 
-# `Daps.Extract.Lemma` sets the first five flags.
-SIMP, DEPRECATED, INSTANCE, PRIVATE, AXIOM = (1 << bit for bit in range(5))
-PLUMBING, LOGIC, WRITTEN, MALFORMED = (1 << bit for bit in range(5, 9))
+# `Daps.Extract.Lemma` sets the first six flags.
+SIMP, DEPRECATED, INSTANCE, PRIVATE, AXIOM, DEFINITION = (1 << bit for bit in range(6))
+PLUMBING, LOGIC, WRITTEN, MALFORMED = (1 << bit for bit in range(6, 10))
+# The bit above these marks an id as a definition's, where Lean knows that.
+ID_BITS = np.uint64(2**63 - 1)
 
 
 class Record(NamedTuple):
     name: str
     name_id: bytes
     flags: int
+    # For a definition, the start of its body.
     statement: bytes
     uses: bytes
     docstring: str
+    # All constants in the statement, if the theorem can be a benchmark's goal.
+    stated: bytes = b""
 
 
 Columns = dict[str, Array]
@@ -30,7 +35,9 @@ Columns = dict[str, Array]
 # One entry a lemma. `command` numbers the source commands; `size` counts a statement's features.
 PER_LEMMA = {"id": "u8", "flags": "u2", "namespace": "u4", "command": "u4", "size": "u2"}
 # A run of entries a lemma, with the run's length in the column `<name>_count`.
-RAGGED = {"name": "u1", "statement": "u1", "features": "u4", "uses": "u8", "docstring": "u1"}
+# `uses` has the lemmas in a proof or body, and `mentions` the definitions.
+RAGGED = {"name": "u1", "statement": "u1", "features": "u4", "docstring": "u1"}
+RAGGED |= {"uses": "u8", "mentions": "u8", "stated": "u8"}
 DTYPES = PER_LEMMA | RAGGED | {f"{name}_count": "u4" for name in RAGGED}
 
 _CORE = {"Init", "Std", "Lean", "Lake"}
@@ -68,7 +75,7 @@ def _ragged(name: str, runs: Sequence[bytes]) -> Columns:
 
 @jit
 def _analyse(
-    text: Array, starts: Array, flags: Array, sizes: Array, counts: Array, out: Array
+    text: Array, starts: Array, ids: Array, flags: Array, sizes: Array, counts: Array, out: Array
 ) -> int:
     """Finds the features of lemmas whose statements, names and docstrings alternate in `text`."""
     total = 0
@@ -85,6 +92,9 @@ def _analyse(
         count = features.statement_features(tree, out[total : total + features.MAX_FEATURES])
         sizes[row] = count
         room = out[total : total + count + 64]
+        if flags[row] & DEFINITION:
+            room[count] = features.feature_of(np.int64(ids[row]) & 0xFFFFFFFF, features.DEFINES)
+            count += 1
         count = features.word_features(text[name:docstring], features.NAME, room, count)
         counts[row] = features.word_features(text[docstring:end], features.DOC, room, count)
         total += counts[row]
@@ -94,10 +104,8 @@ def _analyse(
 def to_columns(
     records: Sequence[Record], module: str = "", definitions: Array | None = None
 ) -> Columns:
-    """
-    The columns of these lemmas. Uses of `definitions`, a sorted array of name ids, are left out:
-    they are most of what a proof mentions, and no premises.
-    """
+    """The columns of these records. The sorted `definitions` has ids that Lean did not mark."""
+    ids = name_ids(b"".join(record.name_id for record in records)).reshape(len(records))
     names = [user_name(record.name) for record in records]
     flags = np.array(
         [r.flags | PLUMBING * is_plumbing(module, n) for r, n in zip(records, names, strict=True)],
@@ -111,11 +119,12 @@ def to_columns(
     text = _ragged("text", runs)
     sizes, counts = np.zeros(len(records), np.uint16), np.zeros(len(records), np.uint32)
     found = np.empty(len(text["text"]) + 64 * len(records) + features.MAX_FEATURES, np.uint32)
-    total = _analyse(text["text"], starts_of(text["text_count"]), flags, sizes, counts, found)
+    starts = starts_of(text["text_count"])
+    total = _analyse(text["text"], starts, ids, flags, sizes, counts, found)
     if (malformed := np.flatnonzero(flags & MALFORMED)).size:
         raise DapsError(f"the statement of {names[malformed[0]]} is not a term", "bad_request")
     return {
-        "id": name_ids(b"".join(record.name_id for record in records)).reshape(len(records)),
+        "id": ids,
         "flags": flags,
         "namespace": np.array([zlib.crc32(n.rpartition(".")[0].encode()) for n in names], "u4"),
         "command": np.zeros(len(records), np.uint32),
@@ -125,24 +134,36 @@ def to_columns(
         **_ragged("name", [record.name.encode() for record in records]),
         **_ragged("statement", runs[0::3]),
         **_ragged("docstring", runs[2::3]),
-        **_uses_columns(records, definitions),
+        **_dependency_columns(records, definitions),
     }
 
 
 def name_ids(packed: bytes) -> Array:
     """The name ids that Lean wrote one after another."""
-    return np.frombuffer(packed, ">u8").astype(np.uint64)
+    return np.frombuffer(packed, ">u8") & ID_BITS
 
 
-def _uses_columns(records: Sequence[Record], definitions: Array | None) -> Columns:
-    ids = name_ids(b"".join(record.uses for record in records))
-    owners = np.repeat(np.arange(len(records)), [len(record.uses) // 8 for record in records])
-    if definitions is not None and len(definitions):
-        kept = definitions.take(np.searchsorted(definitions, ids), mode="clip") != ids
-        ids, owners = ids[kept], owners[kept]
+def _id_sets(name: str, ids: Array, owners: Array, count: int) -> Columns:
     order = np.lexsort((ids, owners))
     ids, owners = ids[order], owners[order]
     first = np.ones(len(ids), bool)
     first[1:] = (ids[1:] != ids[:-1]) | (owners[1:] != owners[:-1])
-    counts = np.bincount(owners[first], minlength=len(records)).astype(np.uint32)
-    return {"uses": ids[first], "uses_count": counts}
+    counts = np.bincount(owners[first], minlength=count).astype(np.uint32)
+    return {name: ids[first], f"{name}_count": counts}
+
+
+def _dependency_columns(records: Sequence[Record], definitions: Array | None) -> Columns:
+    def joined(runs: Sequence[bytes]) -> tuple[Array, Array]:
+        owners = np.repeat(np.arange(len(runs)), [len(run) // 8 for run in runs])
+        return np.frombuffer(b"".join(runs), ">u8"), owners
+
+    marked, owners = joined([record.uses for record in records])
+    ids, defined = marked & ID_BITS, marked > ID_BITS
+    if definitions is not None and len(definitions):
+        defined |= definitions.take(np.searchsorted(definitions, ids), mode="clip") == ids
+    stated, staters = joined([record.stated for record in records])
+    return (
+        _id_sets("uses", ids[~defined], owners[~defined], len(records))
+        | _id_sets("mentions", ids[defined], owners[defined], len(records))
+        | _id_sets("stated", stated & ID_BITS, staters, len(records))
+    )

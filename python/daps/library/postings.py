@@ -28,6 +28,8 @@ class Rows(NamedTuple):
     uses_start: Array
     statement: Array
     statement_start: Array
+    mentions: Array
+    mentions_start: Array
 
 
 class Postings(NamedTuple):
@@ -41,6 +43,23 @@ class Postings(NamedTuple):
 @jit
 def use_slot(name_number: int) -> int:
     return SLOTS + (name_number & (USE_SLOTS - 1))
+
+
+@jit
+def rows_in_slot(postings: Postings, slot: int) -> Array:
+    """Visible or not, and in no fixed order."""
+    start, table, chain_head, chain = postings
+    sorted_rows = table[start[slot] : start[slot + 1]]
+    chained, link = 0, chain_head[slot]
+    if not link:
+        return sorted_rows
+    while link:
+        chained, link = chained + 1, chain[link, 1]
+    found, link = np.empty(chained + len(sorted_rows), np.int32), chain_head[slot]
+    for at in range(chained):
+        found[at], link = chain[link, 0], chain[link, 1]
+    found[chained:] = sorted_rows
+    return found
 
 
 @jit
@@ -97,6 +116,16 @@ def chain_rows(rows: Rows, first: int, stop: int, postings: Postings, links: int
         postings.chain[links, 1] = postings.chain_head[slots[at]]
         postings.chain_head[slots[at]] = links
     return links
+
+
+@jit
+def weigh_uses(rows: Rows, state: Array, least: int, shard_weights: Array, out: Array) -> None:
+    """For each name number, sums the weights of the shards of its users of state `least` or more."""
+    uses, uses_start, shard = rows.uses, rows.uses_start, rows.shard
+    for row in range(len(state)):
+        if state[row] >= least:
+            for at in range(uses_start[row], uses_start[row + 1]):
+                out[uses[at]] += shard_weights[shard[row]]
 
 
 @jit

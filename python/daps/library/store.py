@@ -12,7 +12,7 @@ from daps.library.lemmas import Columns
 from daps.library.postings import Rows, chain_rows, entries_of, sort_postings
 from daps.library.shards import Shards
 
-LOADED_COLUMNS = [name for name in lemmas.DTYPES if not name.startswith("docstring")]
+LOADED_COLUMNS = [name for name in lemmas.DTYPES if not name.startswith(("docstring", "stated"))]
 NO_SHARD = 0
 # Chains are quick to extend and slow to walk. Past this many links they are sorted into the table.
 _MAX_LINKS = 1_000_000
@@ -83,6 +83,7 @@ class Store:
             "name_hash": "u4",
             "shard": "i4",
             "uses": "i4",
+            "mentions": "i4",
         }
         self._columns = {
             name: _Column(np.zeros(1, dtypes.get(name, "i8")), int(name.endswith("_start")))
@@ -138,6 +139,7 @@ class Store:
             "name_number": self.names.number(columns["id"]),
             "name_hash": columns["id"].astype(np.uint32),
             "uses": self.names.number(columns["uses"]),
+            "mentions": self.names.number(columns["mentions"]),
             "shard": shard,
         }
         for name, column in self._columns.items():

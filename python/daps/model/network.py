@@ -1,24 +1,18 @@
-"""The ranking network. It is defined here alone, and exported to ONNX for serving."""
+"""The final ranking's networks, which look at the candidates together."""
 
-import logging
-import warnings
-from pathlib import Path
-
-import onnx
 import torch
 from torch import Tensor, nn
 
+from daps.model.objective import ABSENT
+from daps.rank import dependencies
 from daps.rank.hubs import HUB_COLUMNS, HUB_COUNTS, LINK_COUNTS
-from daps.rank.inputs import CANDIDATES, COLUMNS
-from daps.rank.ranker import MODEL_FORMAT
-from daps.storage import write_atomically
+from daps.rank.inputs import COLUMNS
 
 WIDTH = 96
 MESSAGE = 24
 ROUNDS = 2
 # Only the best of the first pass are looked at together.
 FINALISTS = 224
-PADDING = -1e4
 
 
 def _perceptron(inputs: int, hidden: int, outputs: int) -> nn.Module:
@@ -76,14 +70,14 @@ class Network(nn.Module):
         """The first pass's log-odds, the finalists' places, and the finalists' log-odds."""
         valid = columns[..., :1]
         state = self.embed((columns - self.centre) / self.spread)
-        first = (self.first(state).float() - 5 + PADDING * (1 - valid))[..., 0]
+        first = (self.first(state).float() - 5 + ABSENT * (1 - valid))[..., 0]
         places = first.topk(FINALISTS, 1).indices
         batch = torch.arange(len(columns), device=columns.device)[:, None]
         state, valid = state[batch, places].float(), valid[batch, places]
         incidence = [
             state.new_zeros(len(columns), FINALISTS, count + 1).scatter(2, group, 1.0)[..., 1:]
             for count, group in zip(
-                HUB_COUNTS, links.long()[batch, places].split(list(LINK_COUNTS), -1), strict=True
+                HUB_COUNTS, links[batch, places].long().split(list(LINK_COUNTS), -1), strict=True
             )
         ]
         for step in self.rounds:
@@ -95,22 +89,16 @@ class Network(nn.Module):
         return first.scatter(1, places, final)
 
 
-def export(network: Network, path: Path, card: str) -> None:
-    """Writes the model file: the graph, its weights, its format and its card."""
-    example = (
-        torch.zeros(1, CANDIDATES, COLUMNS),
-        torch.zeros(1, CANDIDATES, sum(LINK_COUNTS), dtype=torch.uint8),
-        torch.zeros(1, sum(HUB_COUNTS), HUB_COLUMNS),
-    )
-    names = ["columns", "links", "hubs"]
-    # The exporter warns of its own dependencies, which tells a user nothing.
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-    with warnings.catch_warnings(action="ignore", category=FutureWarning):
-        program = torch.onnx.export(network.cpu().eval(), example, input_names=names, verbose=False)
-    assert program
-    model = program.model_proto
-    # The exporter notes the source path of each operation.
-    for part in (model.graph, *model.graph.node, *model.graph.value_info, *model.graph.initializer):
-        part.ClearField("metadata_props")
-    onnx.helper.set_model_props(model, {"daps_format": MODEL_FORMAT, "daps_card": card})
-    write_atomically(path, model.SerializeToString())
+class DependencyNetwork(nn.Module):
+    """Gives each constant the log-odds that it is a direct dependency, and no ubiquitous one."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.embed = _perceptron(dependencies.COLUMNS, WIDTH, 48)
+        self.last = _perceptron(2 * 48, 48, 1)
+
+    def forward(self, columns: Tensor) -> Tensor:
+        valid, state = columns[..., :1], self.embed(columns)
+        whole = (valid * state[..., :1].sigmoid() * state).sum(1, keepdim=True) / 64
+        log_odds: Tensor = self.last(torch.cat([state.relu(), whole.expand_as(state)], -1)) - 3
+        return (log_odds + ABSENT * (1 - valid))[..., 0]

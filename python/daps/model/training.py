@@ -1,135 +1,313 @@
-"""Trains the ranking network on a corpus's training modules."""
+"""`daps train`: the stages in order. Each leaves files, from which a second run goes on."""
 
 import json
-from dataclasses import asdict, dataclass
+import os
+import shutil
+from collections.abc import Iterator
+from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
-from torch.nn import functional
+import xxhash
 
 from daps.client import OnProgress
 from daps.errors import DapsError
-from daps.evaluate.corpus import Corpus, split_of
-from daps.model.examples import TRAINING_MIX, Examples, Mix, make_examples, sample_goals
-from daps.model.network import Network, export
+from daps.evaluate.datasets import Dataset, Theorems
+from daps.evaluate.direct import DirectLabels
+from daps.library import lemmas
+from daps.model import cards, stages
+from daps.model.contrast import encoder_job
+from daps.model.encoders import new_encoder
+from daps.model.examples import (
+    TRAINING_MIX,
+    Example,
+    Examples,
+    Mix,
+    open_examples,
+    sample,
+    write_examples,
+    write_ranking_examples,
+)
+from daps.model.export import load_weights, to_onnx, write_model
+from daps.model.fitting import Fitter, Job, Team, joined_team
+from daps.model.neighbourhood import NeighbourhoodEncoder
+from daps.model.network import DependencyNetwork, Network
+from daps.model.recipe import NO_ENCODER, STRUCTURE, Recipe
+from daps.rank import dependencies
+from daps.rank.dense import DenseIndex
+from daps.rank.model import DEFAULT_MODEL, MODEL_FORMAT, Model
+from daps.rank.neighbourhoods import CENTRES, NODE_COLUMNS, NODES
+from daps.rank.ranker import Ranker
+from daps.rank.readers import reader_for
+from daps.storage import write_atomically
 
-_BATCH = 64
-_LEARNING_RATE = 4e-3
-_WEIGHT_DECAY = 0.1
-_CALIBRATION_WEIGHT = 0.05
-_VALIDATION_GOALS = 6000
-
-
-@dataclass(frozen=True)
-class Recipe:
-    goals: int
-    epochs: int
-    seed: int
-
-
-class _Batch(NamedTuple):
-    columns: Tensor
-    links: Tensor
-    hubs: Tensor
-    used: Tensor
-    label_counts: Tensor
-
-
-class _Data:
-    def __init__(self, examples: Examples, device: str) -> None:
-        self.places = torch.from_numpy(np.flatnonzero(examples.label_counts)).to(device)
-        self._tensors = [torch.from_numpy(array).to(device) for array in examples]
-
-    def batch(self, places: Tensor) -> _Batch:
-        columns, links, hubs, used, counts = (tensor[places] for tensor in self._tensors)
-        return _Batch(columns.float(), links, hubs.float(), used.float(), counts.float())
-
-
-def _stage_loss(log_odds: Tensor, used: Tensor, label_counts: Tensor) -> Tensor:
-    """A softmax over the group, in which each goal counts once, and a term for calibration."""
-    listwise = -(used * log_odds.log_softmax(1)).sum(1) / label_counts
-    each = functional.binary_cross_entropy_with_logits(log_odds, used, reduction="none")
-    return (listwise + _CALIBRATION_WEIGHT * each.sum(1)).mean()
+_VALIDATION_GOALS = 3000
+_DEPENDENCY_GOALS = 10_000
+# A replay's fixed cost is wasted on a module with fewer theorems.
+_WORTH_REPLAYING = 24
+# Files that state one lemma for each of many containers would crowd out the rest.
+_MAX_PER_MODULE = 150
 
 
-def _loss(network: Network, batch: _Batch) -> Tensor:
-    first, places, final = network.stages(batch.columns, batch.links, batch.hubs)
-    return 0.5 * _stage_loss(first, batch.used, batch.label_counts) + _stage_loss(
-        final, batch.used.gather(1, places), batch.label_counts
-    )
+class _Training:
+    def __init__(self, dataset: Dataset, recipe: Recipe, fitter: Fitter, output: Path) -> None:
+        self.dataset, self.corpus, self.recipe, self.fitter = (
+            dataset,
+            dataset.corpus,
+            recipe,
+            fitter,
+        )
+        self.folder, self.is_first = fitter.folder, fitter.team.rank == 0
+        self.start = Model.load(recipe.start) if recipe.start else None
+        self.encoder = recipe.encoder or (None if self.start else STRUCTURE)
+        self.files: dict[str, bytes] = {}
+        self.model = Model(str(output), None, {}, self.files)
+        self.reports: dict[str, Any] = {}
+        self.dense: DenseIndex | None = None
+        self.theorems = dataset.theorems("train", with_imports=not recipe.adapt)
+        self.validation = dataset.theorems("validation", with_imports=not recipe.adapt)
+        if recipe.adapt:
+            self.validation |= dataset.theorems("held-out")
+        for split, theorems in (("training", self.theorems), ("validation", self.validation)):
+            if not theorems:
+                raise DapsError(f"the {split} modules have no theorems. Train on more modules")
+
+    def _fit(self, job: Job) -> None:
+        if not len(job.goals):
+            raise DapsError("no proof in the training modules uses a lemma. Train on more modules")
+        self.reports[job.name] = self.fitter.fit(job)
+        if self.is_first:
+            cards.plot_curves(self.reports, self.folder / "curves.svg")
+
+    def _export(self, part: str, network: torch.nn.Module, *example: Any, axes: int = 0) -> None:
+        """One process exports, so that all go on with the very same file."""
+        path = self.folder / f"{part}.onnx"
+        if self.is_first and not path.exists():
+            write_atomically(path, to_onnx(network, *example, varying_axes=axes))
+        self.fitter.team.wait()
+        self.files[path.name] = path.read_bytes()
+
+    def _set_aside_for_encoder(self) -> Theorems:
+        """
+        The later stages must see the encoder on goals that it has not learned, as users will, so
+        it gets modules of its own. There, generated lemmas' proofs are pairs too.
+        """
+        counts = np.array([len(rows) for rows in self.theorems.values()]).clip(max=_MAX_PER_MODULE)
+        kept = np.searchsorted(counts.cumsum(), min(self.recipe.goals, counts.sum() // 2)) + 1
+        modules, store = list(self.theorems), self.corpus.store
+        unfit = lemmas.DEPRECATED | lemmas.INSTANCE | lemmas.PLUMBING | lemmas.DEFINITION
+        aside = {m: np.array(store.shard_rows[self.corpus.outlines[m].key]) for m in modules[kept:]}
+        self.theorems = {module: self.theorems[module] for module in modules[:kept]}
+        return {module: rows[store.rows.flags[rows] & unfit == 0] for module, rows in aside.items()}
+
+    def encode(self) -> None:
+        """Stage 1, and then the vectors."""
+        recipe, store = self.recipe, self.corpus.store
+        if self.encoder == NO_ENCODER:
+            return
+        if self.encoder is None:
+            assert self.start
+            taken = ("encoder.onnx", "tokenizer.json", "neighbourhood.onnx")
+            self.files |= {name: file for name, file in self.start.files.items() if name in taken}
+            shape = self.start.encoder_shape
+        else:
+            torch.manual_seed(recipe.seed)
+            encoder, shape, tokenizer = new_encoder(self.encoder)
+            self.files |= {"tokenizer.json": tokenizer.encode()} if tokenizer else {}
+            reader, aside = reader_for(store, tokenizer), self._set_aside_for_encoder()
+            schedule = recipe.encoder_epochs, recipe.loss
+            self._fit(encoder_job(self.corpus, aside, self.validation, encoder, reader, *schedule))
+            example = torch.from_numpy(reader.lemmas(np.arange(3)))
+            self._export("encoder", encoder, example, axes=2 if tokenizer else 1)
+        self.model = replace(self.model, encoder_shape=shape)
+        self.fitter.on_progress("embedding", 0, 0)
+        for turn in (True, False):
+            if turn == self.is_first:
+                self.dense = self.corpus.dense_index(self.model, self.fitter.team.device.type)
+                # Workers that fork from here cannot use CUDA.
+                if self.dense:
+                    self.dense.leave_gpu()
+            self.fitter.team.wait()
+
+    def _examples(
+        self, name: str, theorems: Theorems, count: int, replays: int, mix: Mix
+    ) -> Examples:
+        if self.is_first and not (self.folder / name / "complete").exists():
+            modules = [module for module in theorems if self.dataset.has_steps(module)]
+            if name == "training":
+                modules.sort(key=lambda module: len(theorems[module]) < _WORTH_REPLAYING)
+            steps = self.dataset.steps(
+                {m: theorems[m] for m in modules[:replays]}, self.fitter.on_progress
+            )
+            chosen = sample(theorems, count, _MAX_PER_MODULE, self.recipe.seed)
+            write_ranking_examples(
+                self.folder / name,
+                self.corpus,
+                self.dense,
+                chosen,
+                steps,
+                mix,
+                self.fitter.on_progress,
+            )
+        self.fitter.team.wait()
+        examples = open_examples(self.folder / name, "r+")
+        if not examples["label_counts"].any():
+            raise DapsError(f"no proof in the {name} modules uses a lemma. Train on more modules")
+        return examples
+
+    def read_neighbourhoods(self, training: Examples, validation: Examples) -> None:
+        """Stage 2."""
+        recipe, dense, team = self.recipe, self.dense, self.fitter.team
+        if not recipe.neighbourhood:
+            self.files.pop("neighbourhood.onnx", None)
+        if not dense or not recipe.neighbourhood:
+            return
+        torch.manual_seed(recipe.seed)
+        network = NeighbourhoodEncoder(dense.width)
+        if "neighbourhood.onnx" in self.files:
+            load_weights(network, self.model, "neighbourhood")
+        elif self.encoder:
+            self._fit(stages.neighbourhood_job(network, dense, training, validation, recipe.loss))
+            shapes = (dense.width,), (NODES, dense.width), (NODES, NODE_COLUMNS)
+            self._export("neighbourhood", network, *(torch.zeros(CENTRES, *s) for s in shapes))
+        else:
+            return
+        if not (self.folder / "entered").exists():
+            self.fitter.on_progress("scoring neighbourhoods", 0, 0)
+            for examples in (training, validation):
+                share = np.array_split(stages.places_of(examples), team.size)[team.rank]
+                stages.enter_neighbourhoods(network.to(team.device), dense, examples, share)
+        team.wait()
+        (self.folder / "entered").touch()
+
+    def rank(self) -> None:
+        """The final ranking, which fuses the encoders' scores with all other evidence."""
+        recipe = self.recipe
+        count, replays = min(recipe.goals, _VALIDATION_GOALS), -(-recipe.step_modules // 5)
+        training = self._examples(
+            "training", self.theorems, recipe.goals, recipe.step_modules, TRAINING_MIX
+        )
+        validation = self._examples("validation", self.validation, count, replays, Mix())
+        self.read_neighbourhoods(training, validation)
+        torch.manual_seed(recipe.seed)
+        network = Network()
+        if self.start:
+            load_weights(network, self.start, "ranker")
+        else:
+            stages.standardise(network, training)
+        rate = 3e-4 if recipe.adapt else 1.5e-3 if self.start else 4e-3
+        job = stages.ranker_job(network, training, validation, recipe.epochs, rate)
+        with torch.no_grad():
+            before = job.validate() if self.start and self.is_first else None
+        self._fit(job)
+        self.reports["ranker"]["before"] = before
+        example = [torch.tensor(training[name][:1]) for name in ("columns", "links", "hubs")]
+        self._export("ranker", network, example[0].float(), example[1], example[2].float())
+
+    def _dependency_examples(self, name: str, theorems: Theorems, labels: DirectLabels) -> None:
+        ranker = Ranker(self.model)
+
+        def examples_of(module: str) -> Iterator[Example]:
+            for goal in labels.goals(module, theorems[module]):
+                ranking = ranker.rank(self.corpus.view, goal.tree, self.dense)
+                members, columns = dependencies.describe(ranking, labels.stated(goal.row))
+                used = np.pad(np.isin(members, goal.labels), (0, len(columns) - len(members)))
+                yield {"columns": columns, "used": used, "label_counts": len(goal.labels)}
+
+        size = dependencies.CANDIDATES
+        layout = {"columns": ((size, dependencies.COLUMNS), "f2"), "used": ((size,), "u1")}
+        room = {module: len(rows) for module, rows in theorems.items()}
+        write_examples(self.folder / name, layout, room, examples_of, self.fitter.on_progress)
+
+    def rank_dependencies(self) -> None:
+        """The network behind `+definitions`, on top of the finished ranker."""
+        recipe = self.recipe
+        if self.start and recipe.adapt:
+            self.files["dependencies.onnx"] = self.start.files["dependencies.onnx"]
+            return
+        count = min(recipe.goals, _DEPENDENCY_GOALS)
+        parts = {
+            "training-dependencies": sample(self.theorems, count, _MAX_PER_MODULE, recipe.seed),
+            "validation-dependencies": sample(self.validation, count // 8 + 32, _MAX_PER_MODULE, 0),
+        }
+        if self.is_first:
+            labels = DirectLabels(self.corpus)
+            for name, theorems in parts.items():
+                self._dependency_examples(name, theorems, labels)
+        self.fitter.team.wait()
+        torch.manual_seed(recipe.seed)
+        network = DependencyNetwork()
+        self._fit(
+            stages.dependencies_job(network, *(open_examples(self.folder / n) for n in parts))
+        )
+        example = torch.zeros(1, dependencies.CANDIDATES, dependencies.COLUMNS)
+        self._export("dependencies", network, example)
+
+    def card(self) -> dict[str, Any]:
+        team, report = self.fitter.team, self.reports["ranker"]
+        hardware = torch.cuda.get_device_name() if team.device.type == "cuda" else "CPU"
+        before, after = report["before"], report["curve"][-1]
+        return {
+            "recipe": cards.without_paths(self.recipe),
+            "data": self.dataset.name,
+            "modules": len(self.corpus.outlines),
+            "hardware": f"{hardware}, {os.cpu_count()} cores, {team.size} training process(es)",
+            "stages": self.reports,
+            "kept": not self.recipe.adapt or after["recall@32"] > before["recall@32"],
+        }
 
 
-@torch.no_grad()
-def _validate(network: Network, data: _Data) -> dict[str, float]:
-    """Recall of the top 1, 16, 32 and of all candidates, and expected over real hits."""
-    found, expected, real = [], 0.0, 0.0
-    for places in data.places.split(_BATCH):
-        batch = data.batch(places)
-        log_odds = network(batch.columns, batch.links, batch.hubs)
-        hits = batch.used.gather(1, log_odds.argsort(1, descending=True)).cumsum(1)
-        found.append(hits[:, [0, 15, 31, -1]] / batch.label_counts[:, None])
-        expected, real = expected + log_odds.sigmoid().sum().item(), real + batch.used.sum().item()
-    figures = [*(100 * torch.cat(found).mean(0)).tolist(), expected / max(real, 1)]
-    names = ("recall@1", "recall@16", "recall@32", "recall@candidates", "expected/real")
-    return {name: round(figure, 2) for name, figure in zip(names, figures, strict=True)}
-
-
-def _fit(
-    training: _Data, validation: _Data, recipe: Recipe, on_progress: OnProgress
-) -> tuple[Network, list[dict[str, float]]]:
-    torch.manual_seed(recipe.seed)
-    network, device = Network().to(training.places.device), training.places.device
-    sample = training.batch(training.places[:: 1 + len(training.places) // 512]).columns
-    candidates = sample[sample[..., 0] > 0]
-    network.centre.copy_(candidates.mean(0))
-    network.spread.copy_(candidates.std(0) + 0.05)
-    optimizer = torch.optim.AdamW(network.parameters(), weight_decay=_WEIGHT_DECAY, fused=True)
-    steps = recipe.epochs * -(-len(training.places) // _BATCH)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(
-        optimizer, _LEARNING_RATE, steps + 2, pct_start=0.1
-    )
-    curve, stage = [], "training"
-    for _ in range(recipe.epochs):
-        for places in training.places[torch.randperm(len(training.places), device=device)].split(
-            _BATCH
-        ):
-            optimizer.zero_grad()
-            _loss(network, training.batch(places)).backward()
-            torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
-            optimizer.step()
-            schedule.step()
-            on_progress(stage, schedule.last_epoch, steps)
-        curve.append(_validate(network, validation))
-        stage = f"training (validation Recall@32 {curve[-1]['recall@32']:.1f})"
-    return network, curve
-
-
-def train(corpus: Corpus, output: Path, recipe: Recipe, on_progress: OnProgress) -> dict[str, Any]:
-    """Writes a model to `output`, and returns its card."""
-    device = "cuda" if torch.cuda.is_available() else "cpu"
-    torch.set_float32_matmul_precision("high")
-    examples = []
-    for split, count, mix in (
-        ("train", recipe.goals, TRAINING_MIX),
-        ("validation", min(recipe.goals, _VALIDATION_GOALS), Mix()),
-    ):
-        modules = [module for module in corpus.outlines if split_of(module) == split]
-        goals = sample_goals(corpus, modules, count, recipe.seed)
-        examples.append(make_examples(corpus, goals, mix, on_progress))
-        if not examples[-1].label_counts.any():
-            raise DapsError(f"no proof in the {split} modules uses a lemma. Train on more modules")
-    training, validation = (_Data(part, device) for part in examples)
-    network, curve = _fit(training, validation, recipe, on_progress)
-    card = {
-        "recipe": asdict(recipe),
-        "modules": len(corpus.outlines),
-        "training_goals": len(training.places),
-        "validation_goals": len(validation.places),
-        "device": torch.cuda.get_device_name() if device == "cuda" else "cpu",
-        "validation": curve,
+def _claim(folder: Path, dataset: Dataset, recipe: Recipe, team: Team) -> None:
+    """Checkpoints go on only with what they were made from, and are never overwritten."""
+    keys = "".join(sorted(outline.key for outline in dataset.corpus.outlines.values()))
+    claim = asdict(recipe) | {
+        "corpus": xxhash.xxh3_64_hexdigest(keys.encode()),
+        "format": MODEL_FORMAT,
     }
-    export(network, output, json.dumps(card))
-    return card
+    path, wanted = folder / "recipe.json", json.loads(json.dumps(claim))
+    if team.rank == 0 and not path.exists():
+        write_atomically(path, json.dumps(claim).encode())
+    team.wait()
+    if differing := [
+        key for key, was in json.loads(path.read_bytes()).items() if wanted.get(key) != was
+    ]:
+        raise DapsError(
+            f"{folder} has checkpoints of a run with another {' and '.join(differing)}. "
+            "Repeat that run's command to go on with it, or choose another output"
+        )
+
+
+def train(
+    dataset: Dataset, output: Path, recipe: Recipe, device: str, on_progress: OnProgress
+) -> dict[str, Any]:
+    """Writes a model to `output`, unless adapting gained nothing. Returns its card."""
+    if recipe.adapt and not recipe.start:
+        recipe = replace(recipe, start=os.environ.get("DAPS_MODEL") or DEFAULT_MODEL)
+    folder = output.with_name(f"{output.name}.training")
+    torch.set_float32_matmul_precision("high")
+    with joined_team(device) as team:
+        training = _Training(
+            dataset, recipe, Fitter(folder, team, recipe.seed, on_progress), output
+        )
+        _claim(folder, dataset, recipe, team)
+        try:
+            training.encode()
+            training.rank()
+            training.rank_dependencies()
+        except torch.OutOfMemoryError as error:
+            raise DapsError(
+                f"the GPU ran out of memory. The checkpoints in {folder} are kept: run the same "
+                "command again when it has room, or with --device cpu"
+            ) from error
+        if team.rank:
+            return {}
+        card = training.card()
+        if card["kept"]:
+            curves = (folder / "curves.svg").read_bytes()
+            documents = {"README.md": cards.readme(card), "curves.svg": curves}
+            write_model(replace(training.model, card=card), documents)
+        if not os.environ.get("KEEP_TRAINING"):
+            shutil.rmtree(folder)
+        return card

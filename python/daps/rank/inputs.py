@@ -15,10 +15,10 @@ from daps.rank.search import Scores
 from daps.rank.sources import SOURCE_WEIGHTS, Evidence
 
 CANDIDATES = 768
-_SCORES = len(SOURCE_WEIGHTS) + 3
-COLUMNS = 1 + MATCH_COLUMNS + 2 * COVERAGE_COLUMNS + 2 * _SCORES + 20
-# Raised when a column changes its meaning: a model is tied to the inputs it was trained on.
-INPUTS_VERSION = 1
+_SCORES = len(SOURCE_WEIGHTS) + 4
+# The last columns come from the encoders, and are zero where those have nothing to say.
+HAS_COSINE, COSINE, HAS_NEIGHBOURHOOD, NEIGHBOURHOOD = range(-4, 0)
+COLUMNS = 1 + MATCH_COLUMNS + 3 * COVERAGE_COLUMNS + 2 * _SCORES + 21 - HAS_COSINE
 
 
 class Inputs(NamedTuple):
@@ -51,6 +51,7 @@ def _scores(evidence: Evidence, candidates: Scores) -> Array:
     rows, seen = view.store.rows, view.seen
     by_source["similar"], by_source["covered"] = similarities(rows, seen, evidence.bag, members)
     like_expected, by_source["expected"] = similarities(rows, seen, evidence.expected, members)
+    like_unfolded, by_source["unfolded"] = similarities(rows, seen, evidence.unfolded, members)
     near, cosines = evidence.neighbours
     cited = search.citations(rows, seen, near)
     # Neighbours come best first, and of repeated rows the last written stays.
@@ -58,7 +59,8 @@ def _scores(evidence: Evidence, candidates: Scores) -> Array:
         cited.premises[::-1].copy(), np.repeat(cosines, np.diff(cited.start))[::-1].copy()
     )
     nearest_user = search.look_up(users, members, evidence.scratch)
-    scores = np.stack([*by_source.values(), like_expected, nearest_user, candidates.values])
+    others = [like_unfolded, like_expected, nearest_user, candidates.values]
+    scores = np.stack([*by_source.values(), *others])
     relative = scores / scores.max(axis=1, initial=1e-9, keepdims=True)
     return np.concatenate([np.log1p(300 * scores) / 3, relative]).T
 
@@ -75,6 +77,7 @@ def _circumstances(evidence: Evidence, candidates: Scores) -> list[Array | float
     near_votes = search.look_up(evidence.sources["votes_all"], members, evidence.scratch)
     latest = rows.namespace[view.file[-8:]]
     target = terms.conclusion_of(evidence.tree, 0)
+    nearby_uses = view.imported.nearby_uses.take(rows.name_number[members], mode="clip")
     return [
         flags & lemmas.SIMP > 0,
         flags & lemmas.PRIVATE > 0,
@@ -96,7 +99,17 @@ def _circumstances(evidence: Evidence, candidates: Scores) -> list[Array | float
         np.log(len(evidence.tree) - target) / 3,
         np.log1p(target) / 3,
         evidence.tree[target, terms.SYMBOL] & terms.TAG_MASK == terms.EQUATION,
+        np.log1p(nearby_uses * (recency == 0) / 8) / 3,
     ]
+
+
+def note_neighbourhoods(columns: Array, scores: Array) -> None:
+    """Enters the neighbourhood encoder's scores of the first candidates, for one goal or many."""
+    shifted = scores - scores.max(axis=-1, keepdims=True)
+    log_shares = shifted - np.log(np.exp(shifted).sum(axis=-1, keepdims=True))
+    first = columns[..., : scores.shape[-1], :]
+    first[..., HAS_NEIGHBOURHOOD] = first[..., HAS_COSINE]
+    first[..., NEIGHBOURHOOD] = (log_shares / 4 + 2).clip(min=-1) * first[..., HAS_COSINE]
 
 
 def describe(evidence: Evidence, candidates: Scores) -> Inputs:
@@ -113,12 +126,13 @@ def describe(evidence: Evidence, candidates: Scores) -> Inputs:
         matches(rows, evidence.tree, members),
         coverage(rows, view.seen, evidence.bag, members),
         coverage(rows, view.seen, evidence.expected, members),
+        coverage(rows, view.seen, evidence.unfolded, members),
         _scores(evidence, candidates),
     ]
     filled = sum(block.shape[1] for block in blocks)
     np.concatenate(blocks, axis=1, out=inputs.columns[: len(members), :filled])
     for column, values in zip(
-        range(filled, COLUMNS), _circumstances(evidence, candidates), strict=True
+        range(filled, COLUMNS + HAS_COSINE), _circumstances(evidence, candidates), strict=True
     ):
         inputs.columns[: len(members), column] = values
     hubs.connect(evidence, candidates, inputs.links, inputs.hubs)

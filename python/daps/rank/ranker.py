@@ -1,25 +1,23 @@
 """The one path from a goal to its ranking, which the tactic, the shell and the benchmarks share."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import onnxruntime
 
 from daps.errors import DapsError
 from daps.jit import Array
 from daps.library import terms
 from daps.library.view import LOGIC, View
 from daps.rank import hints, reasons, search
-from daps.rank.inputs import CANDIDATES, INPUTS_VERSION, Inputs, describe
-from daps.rank.search import Scores
+from daps.rank.dense import DenseIndex
+from daps.rank.inputs import CANDIDATES, COSINE, HAS_COSINE, Inputs, describe, note_neighbourhoods
+from daps.rank.model import Model
+from daps.rank.neighbourhoods import CENTRES, neighbourhoods
+from daps.rank.search import NO_SCORES, Scores
 from daps.rank.sources import Evidence, gather
 from daps.rank.termination import terminating
-from daps.release import PACKAGE
 
-DEFAULT_MODEL = PACKAGE / "model" / "default.onnx"
-MODEL_FORMAT = f"1.{INPUTS_VERSION}"
 # A lemma with all the words of a hint has its odds raised by e to this power.
 _HINT_LOG_ODDS = 14.0
 _HINT_CANDIDATES = 96
@@ -39,21 +37,37 @@ def goal_tree(statement: bytes) -> Array:
     return tree
 
 
-def prepare(view: View, tree: Array, hint: str = "") -> tuple[Evidence, Array, Inputs]:
-    """A goal's evidence, its candidates and the network's inputs for them."""
-    scratch = np.zeros(len(view.store), np.float32)
-    evidence = gather(view, tree, scratch)
+class Prepared(NamedTuple):
+    evidence: Evidence
+    candidates: Array
+    inputs: Inputs
+    # The goal's vector, if there is an encoder.
+    vector: Array | None
+
+
+def _with_hinted(evidence: Evidence, candidates: Scores, hinted: Scores) -> Scores:
+    # Many lemmas may have the words; those like the goal go first. Pure logic is welcome.
+    members, shares = (part[evidence.view.seen.state[hinted.rows] >= LOGIC] for part in hinted)
+    likeness = search.look_up(evidence.sources["similar"], members, evidence.scratch)
+    wanted = evidence.best(Scores(members, shares + likeness / 4), _HINT_CANDIDATES)
+    kept = candidates.rows[: CANDIDATES - _HINT_CANDIDATES]
+    members = np.concatenate([kept, np.setdiff1d(wanted.rows, kept, assume_unique=True)])
+    return Scores(members, search.look_up(candidates, members, evidence.scratch))
+
+
+def prepare(view: View, tree: Array, dense: DenseIndex | None, hint: str = "") -> Prepared:
+    """A goal's evidence, its candidates, and the inputs for them but for their neighbourhoods."""
+    vector, hits = dense.search(view, tree) if dense else (None, NO_SCORES)
+    evidence = gather(view, tree, hits)
     candidates = evidence.fuse(CANDIDATES)
     evidence.sources["hint"] = hinted = hints.hinted(evidence, hint)
     if len(hinted.rows):
-        # Many lemmas may have the words; those like the goal go first. Pure logic is welcome.
-        members, shares = (part[view.seen.state[hinted.rows] >= LOGIC] for part in hinted)
-        likeness = search.look_up(evidence.sources["similar"], members, scratch)
-        wanted = evidence.best(Scores(members, shares + likeness / 4), _HINT_CANDIDATES)
-        kept = candidates.rows[: CANDIDATES - _HINT_CANDIDATES]
-        members = np.concatenate([kept, np.setdiff1d(wanted.rows, kept, assume_unique=True)])
-        candidates = Scores(members, search.look_up(candidates, members, scratch))
-    return evidence, candidates.rows, describe(evidence, candidates)
+        candidates = _with_hinted(evidence, candidates, hinted)
+    inputs = describe(evidence, candidates)
+    if dense:
+        columns = inputs.columns[: len(candidates.rows)]
+        columns[:, HAS_COSINE], columns[:, COSINE] = 1, 3 * dense.vectors(candidates.rows) @ vector
+    return Prepared(evidence, candidates.rows, inputs, vector)
 
 
 def _suit(caller: str, view: View, members: Array) -> Array:
@@ -127,27 +141,29 @@ def _with_hint(log_odds: Array, matched: Array) -> Array:
 class Ranker:
     """A trained model, ready to rank."""
 
-    def __init__(self, model: Path = DEFAULT_MODEL) -> None:
-        options = onnxruntime.SessionOptions()
-        # Lean is using the other cores, and one thread gives the same sums on every run.
-        options.intra_op_num_threads = options.inter_op_num_threads = 1
-        try:
-            self._session = onnxruntime.InferenceSession(
-                model.read_bytes(), options, providers=["CPUExecutionProvider"]
-            )
-        except Exception as error:  # Its exceptions share no narrower base.
-            raise DapsError(f"cannot load the model {model}: {error}") from error
-        found = self._session.get_modelmeta().custom_metadata_map.get("daps_format")
-        if found != MODEL_FORMAT:
-            raise DapsError(
-                f"the model {model} has format {found}, and this DAPS reads {MODEL_FORMAT}. "
-                "Make one with `daps train`"
-            )
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self._final, self._neighbourhood = model.network("ranker"), model.network("neighbourhood")
+        self.dependencies = model.network("dependencies")
 
-    def rank(self, view: View, statement: bytes, hint: str = "", caller: str = "") -> Ranking:
-        evidence, candidates, inputs = prepare(view, goal_tree(statement), hint)
-        batch = {name: values[None] for name, values in inputs._asdict().items()}
-        log_odds = self._session.run(None, batch)[0][0, : len(candidates)].astype(np.float64)
+    def neighbourhood_scores(
+        self, evidence: Evidence, centres: Array, dense: DenseIndex, vector: Array
+    ) -> Array:
+        assert self._neighbourhood
+        nodes, columns = neighbourhoods(evidence, centres)
+        return self._neighbourhood(np.tile(vector, (CENTRES, 1)), dense.vectors(nodes), columns)
+
+    def rank(
+        self, view: View, tree: Array, dense: DenseIndex | None, hint: str = "", caller: str = ""
+    ) -> Ranking:
+        """Without `dense`, as while its vectors are being made, it ranks by the rest."""
+        evidence, candidates, inputs, vector = prepare(view, tree, dense, hint)
+        if self._neighbourhood and dense and vector is not None and len(candidates):
+            scores = self.neighbourhood_scores(evidence, candidates, dense, vector)
+            note_neighbourhoods(inputs.columns, scores)
+        assert self._final
+        log_odds = self._final(*(values[None] for values in inputs))[0, : len(candidates)]
+        log_odds = log_odds.astype(np.float64)
         matched = search.look_up(evidence.sources["hint"], candidates, evidence.scratch)
         log_odds = _with_hint(log_odds, matched) if matched.any() else log_odds
         order = np.argsort(-log_odds, kind="stable")

@@ -8,7 +8,7 @@ from daps.jit import Array, jit
 from daps.library import features
 from daps.library.features import SLOT_SHIFT, kind_of
 from daps.library.postings import Postings, Rows
-from daps.library.view import Seen
+from daps.library.view import EXAMPLE, Seen
 from daps.rank.bags import Bag, rarity
 
 # `scan` counts in sixteenths.
@@ -20,6 +20,9 @@ class Scores(NamedTuple):
 
     rows: Array
     values: Array
+
+
+NO_SCORES = Scores(np.zeros(0, np.int64), np.zeros(0, np.float32))
 
 
 @jit
@@ -88,7 +91,7 @@ def scan(
                 at += 1
             else:
                 row, link = chain[link, 0], chain[link, 1]
-            if state[row]:
+            if state[row] >= EXAMPLE:
                 if scratch[row] == 0:
                     touched[count] = row
                     count += 1

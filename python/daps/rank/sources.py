@@ -12,7 +12,8 @@ from daps.library.view import LOGIC, PREMISE, View
 from daps.rank import search
 from daps.rank.analogy import analogues
 from daps.rank.bags import Bag, bag_of_lemmas, bag_of_statement, similarities
-from daps.rank.search import Scores, citations, votes
+from daps.rank.search import NO_SCORES, Scores, citations, votes
+from daps.rank.unfolding import unfold
 
 # How much each source's order counts when the candidates are chosen.
 SOURCE_WEIGHTS = {
@@ -29,6 +30,10 @@ SOURCE_WEIGHTS = {
     "used_together": 0.7,
     "expected": 1.0,
     "beside": 0.4,
+    "unfolded": 0.8,
+    "in_definitions": 0.4,
+    "dense": 1.0,
+    "dense_votes": 0.5,
 }
 _POSTINGS_BUDGET = 60_000
 _NEIGHBOURS = 768
@@ -46,11 +51,15 @@ class Evidence:
     """All that the sources found for one goal."""
 
     view: View
+    # A zero for each row. Whoever writes to it puts the zeros back.
     scratch: Array
     tree: Array
     bag: Bag
     # The goal's features and those of its likely premises: what the proof will probably mention.
     expected: Bag
+    # The goal's features and those of its definitions' names and bodies.
+    unfolded: Bag
+    definitions: Scores
     neighbours: Scores
     sources: dict[str, Scores]
 
@@ -83,15 +92,17 @@ class Evidence:
         return search.scan(view.store.postings, view.seen, slots, worth, budget, self.scratch)
 
 
-def gather(view: View, tree: Array, scratch: Array) -> Evidence:
-    """Runs every source. `scratch` has a zero for each row, and has them again afterwards."""
+def gather(view: View, tree: Array, dense_hits: Scores) -> Evidence:
+    """Runs every source."""
+    scratch = np.zeros(len(view.store), np.float32)
     found = np.empty(features.MAX_FEATURES, np.uint32)
     bag = bag_of_statement(found[: features.statement_features(tree, found)])
-    nothing = Scores(np.zeros(0, np.int64), np.zeros(0, np.float32))
-    evidence = Evidence(view, scratch, tree, bag, bag, nothing, {})
+    evidence = Evidence(view, scratch, tree, bag, bag, bag, unfold(view, tree), NO_SCORES, {})
     _from_statements(evidence)
     _from_similar_proofs(evidence)
     _from_this_file(evidence)
+    _from_definitions(evidence)
+    _from_dense_hits(evidence, dense_hits)
     _from_likely_premises(evidence)
     return evidence
 
@@ -136,6 +147,33 @@ def _from_this_file(evidence: Evidence) -> None:
     evidence.sources["recent"] = Scores(latest[:60], nearness[:60])
 
 
+def _covered_by(evidence: Evidence, bag: Bag, found: Scores, count: int) -> Scores:
+    """How well the bag covers those of the rows `found` that scored best for their size."""
+    rows = evidence.view.store.rows
+    by_size = Scores(found.rows, found.values / (rows.size[found.rows] + np.float32(8)))
+    shortlist = evidence.best(by_size, count).rows
+    return Scores(shortlist, similarities(rows, evidence.view.seen, bag, shortlist)[1])
+
+
+def _from_definitions(evidence: Evidence) -> None:
+    view, rows = evidence.view, evidence.view.store.rows
+    members, weights = evidence.definitions
+    cited = citations(rows, view.seen, members)
+    evidence.sources["in_definitions"] = votes(cited, weights**2, evidence.scratch, damping=0.3)
+    shares = (1.5 * weights**2).clip(max=0.8)
+    evidence.unfolded = bag = bag_of_lemmas(rows, members, shares, evidence.bag)
+    # What the goal has itself, with the weight 1, has been searched for already.
+    new = Bag(bag.features, bag.weights * (bag.weights < 1))
+    found = evidence.scan(*search.slots_of_bag(new, view.seen, 0.15), _POSTINGS_BUDGET // 4)
+    evidence.sources["unfolded"] = _covered_by(evidence, bag, found, 300)
+
+
+def _from_dense_hits(evidence: Evidence, hits: Scores) -> None:
+    evidence.sources["dense"] = hits = evidence.best(hits, len(hits.rows))
+    cited = citations(evidence.view.store.rows, evidence.view.seen, hits.rows[:_SEEDS])
+    evidence.sources["dense_votes"] = votes(cited, hits.values[:_SEEDS], evidence.scratch)
+
+
 def _from_likely_premises(evidence: Evidence) -> None:
     """A second round, from the premises that the first round agrees on."""
     view, rows, scratch = evidence.view, evidence.view.store.rows, evidence.scratch
@@ -155,10 +193,7 @@ def _from_likely_premises(evidence: Evidence) -> None:
     evidence.expected = bag_of_lemmas(rows, members, shares.clip(max=0.6), evidence.bag)
     slots, worth = search.slots_of_bag(evidence.expected, view.seen, 0.2)
     found = evidence.scan(slots, worth, _POSTINGS_BUDGET * 2 // 3)
-    by_size = Scores(found.rows, found.values / (rows.size[found.rows] + np.float32(8)))
-    shortlist = evidence.best(by_size, 600).rows
-    covers = similarities(rows, view.seen, evidence.expected, shortlist)[1]
-    evidence.sources["expected"] = Scores(shortlist, covers)
+    evidence.sources["expected"] = _covered_by(evidence, evidence.expected, found, 600)
 
     # Authors write `foo_left` next to `foo_right`. The open file has its own sources.
     imported = view.seen.recency[seeds] == 0

@@ -6,13 +6,19 @@ from daps.library import terms
 from daps.library.lemmas import Record, to_columns
 from daps.library.store import Store
 from daps.library.view import Header, Imported, View
-from daps.rank.ranker import Ranker
+from daps.rank.dense import DenseIndex
+from daps.rank.dependencies import rank_dependencies
+from daps.rank.engines import CpuEngine
+from daps.rank.ranker import Ranker, goal_tree
 
 
 def warm_up(ranker: Ranker) -> None:
     statement = bytes([terms.PREDICATE, 0, 0, 0, 1, terms.CLOSE])
-    store = Store()
+    model, store = ranker.model, Store()
     added = store.add_lemmas(to_columns([Record("lemma", bytes(8), 0, statement, b"", "")]))
     view = View(store)
     view.show(Imported(store, Header("", False, []), {}), np.array(added))
-    ranker.rank(view, statement, hint="lemma", caller="simp").page(0, 2)
+    dense = DenseIndex(model, store, None, CpuEngine(model)) if model.encoder_shape else None
+    ranking = ranker.rank(view, goal_tree(statement), dense, hint="lemma", caller="simp")
+    ranking.page(0, 2)
+    rank_dependencies(ranker, ranking, np.zeros(0, np.int64))

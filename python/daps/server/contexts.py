@@ -14,9 +14,11 @@ import numpy as np
 from daps.errors import DapsError
 from daps.library.indexer import Indexer, Progress
 from daps.library.lemmas import Record, to_columns
-from daps.library.packs import DamagedCache
 from daps.library.snapshot import Snapshot
 from daps.library.view import Header, Imported, View
+from daps.model.devices import engine_for
+from daps.rank.dense import DenseIndex
+from daps.rank.model import Model
 
 _log = logging.getLogger(__name__)
 _MAX_CONTEXTS = 128
@@ -47,6 +49,8 @@ class Context:
     header: Header
     progress: Progress = field(default_factory=Progress)
     imported: "Future[Imported]" = field(default_factory=Future)
+    # Done once the imports have their vectors too.
+    embedded: "Future[None]" = field(default_factory=Future)
     opened: float = field(default_factory=time.monotonic)
     used: float = field(default_factory=time.monotonic)
 
@@ -54,11 +58,15 @@ class Context:
 class Contexts:
     """The store and all that points into it. One thread calls it."""
 
-    def __init__(self, indexer: Indexer) -> None:
+    def __init__(self, indexer: Indexer, model: Model, device: str) -> None:
         self.indexer = indexer
         self._snapshot = Snapshot(indexer.shards.folder)
         self.store = self._snapshot.restore({e.outline.key for e in indexer.catalog.values()})
         self._restored_rows = len(self.store)
+        self.dense = None
+        if model.encoder_shape:
+            engine = engine_for(model, device)
+            self.dense = DenseIndex(model, self.store, indexer.shards.folder, engine)
         self.workspaces: dict[tuple[str, ...], Workspace] = {}
         self._contexts: OrderedDict[str, Context] = OrderedDict()
         self._views: list[View] = []
@@ -70,7 +78,8 @@ class Contexts:
         context, handle = Context(self.workspaces[folders], header), secrets.token_hex(8)
         background = ThreadPoolExecutor(1)
         context.imported = background.submit(self._refresh, context)
-        background.submit(self._snapshot.save, self.store)
+        context.embedded = background.submit(self._embed, context)
+        background.submit(self._save_snapshot)
         self._contexts[handle] = context
         if len(self._contexts) > _MAX_CONTEXTS:
             self._contexts.popitem(last=False)
@@ -84,7 +93,7 @@ class Contexts:
         return self._contexts[handle]
 
     def is_indexing(self) -> bool:
-        return not all(context.imported.done() for context in self._contexts.values())
+        return not all(context.embedded.done() for context in self._contexts.values())
 
     def _load(self, progress: Progress) -> None:
         keys = [o.key for name, o in progress.outlines.items() if name not in progress.missing]
@@ -115,15 +124,24 @@ class Contexts:
             _log.info("indexed %d modules in %.1f s", progress.extracted_modules, seconds)
 
     def _refresh(self, context: Context) -> Imported:
-        try:
+        def index_and_load() -> None:
             self._index(context)
             self._load(context.progress)
-        except DamagedCache:
-            self.indexer.forget()
-            self._index(context)
-            self._load(context.progress)
+
+        self.indexer.healing(index_and_load)
         with self.store.lock:
             return Imported(self.store, context.header, context.progress.outlines)
+
+    def _embed(self, context: Context) -> None:
+        context.imported.result()
+        if self.dense:
+            self.dense.load([outline.key for outline in context.progress.outlines.values()])
+
+    def _save_snapshot(self) -> None:
+        try:
+            self._snapshot.save(self.store)
+        except OSError as error:
+            _log.warning("the next start will be slower: no snapshot was saved (%s)", error)
 
     def imported(self, context: Context) -> Imported:
         """All that a context imports or, while it is being indexed, what is loaded of that."""

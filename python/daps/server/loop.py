@@ -4,7 +4,6 @@ import logging
 import os
 import signal
 import time
-from pathlib import Path
 from typing import NamedTuple
 
 import msgpack
@@ -12,6 +11,7 @@ import zmq
 from filelock import Timeout
 
 from daps.errors import DapsError
+from daps.rank.model import Model
 from daps.release import PROTOCOL, VERSION
 from daps.server.discovery import Address, ServerFiles
 from daps.server.protocol import MAX_MESSAGE_BYTES, Fields, Gate, field
@@ -21,6 +21,7 @@ _log = logging.getLogger(__name__)
 _WAITING_POLL_MS = 2
 _IDLE_POLL_MS = 500
 _TIDY_SECONDS = 60
+_MAX_BATCH = 64
 
 
 class _Request(NamedTuple):
@@ -44,7 +45,8 @@ class _Loop:
         method, params = field(request.body, "method", str), field(request.body, "params", dict, {})
         if method in ("hello", "login"):
             return self.gate.hello(params) if method == "hello" else self.gate.login(params)
-        self.gate.check(request.body)
+        if not self.gate.admits(request.body):
+            raise DapsError("log in first", "unauthorized")
         self.last_used = time.monotonic()
         if method == "stop":
             self.stopping = True
@@ -70,23 +72,33 @@ class _Loop:
             reply = {"error": {"code": "internal", "message": message}}
         self.socket.send_multipart([*request.route, msgpack.packb(reply)])
 
+    def _receive(self) -> _Request:
+        *route, message = self.socket.recv_multipart()
+        try:
+            body = msgpack.unpackb(message)
+        except (ValueError, TypeError):
+            body = None
+        return _Request(route, body if isinstance(body, dict) else {}, time.monotonic())
+
     def step(self) -> None:
-        ready = self.socket.poll(_WAITING_POLL_MS if self.waiting else _IDLE_POLL_MS)
-        requests, self.waiting = self.waiting, []
-        if ready:
-            *route, message = self.socket.recv_multipart()
-            try:
-                body = msgpack.unpackb(message)
-            except (ValueError, TypeError):
-                body = None
-            requests.append(
-                _Request(route, body if isinstance(body, dict) else {}, time.monotonic())
-            )
+        arrived: list[_Request] = []
+        patience = _WAITING_POLL_MS if self.waiting else _IDLE_POLL_MS
+        while len(arrived) < _MAX_BATCH and self.socket.poll(0 if arrived else patience):
+            arrived.append(self._receive())
+        selects = [
+            request.body["params"]
+            for request in arrived
+            if request.body.get("method") == "select"
+            and isinstance(request.body.get("params"), dict)
+            and self.gate.admits(request.body)
+        ]
+        self.service.foresee(selects)
+        requests, self.waiting = self.waiting + arrived, []
         for request in requests:
             self._answer(request)
 
 
-def serve(files: ServerFiles, model: Path, idle_seconds: float) -> None:
+def serve(files: ServerFiles, model: str, device: str, idle_seconds: float) -> None:
     """Serves until it is stopped, or unused for `idle_seconds`."""
     try:
         running = files.lock().acquire(timeout=2)
@@ -96,7 +108,7 @@ def serve(files: ServerFiles, model: Path, idle_seconds: float) -> None:
         files.connection.unlink(missing_ok=True)
         socket.linger, socket.maxmsgsize = 200, MAX_MESSAGE_BYTES
         socket.bind("tcp://127.0.0.1:*")
-        loop = _Loop(socket, Gate(), Service(files.home, model))
+        loop = _Loop(socket, Gate(), Service(files.home, Model.load(model), device))
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: setattr(loop, "stopping", True))
         port = int(socket.getsockopt_string(zmq.LAST_ENDPOINT).rpartition(":")[2])

@@ -57,9 +57,9 @@ class Gate:
             raise DapsError("the proof does not answer an open challenge", "unauthorized")
         return {"token": self._token}
 
-    def check(self, request: Fields) -> None:
-        if not hmac.compare_digest(field(request, "token", bytes, b""), self._token):
-            raise DapsError("log in first", "unauthorized")
+    def admits(self, request: Fields) -> bool:
+        token = request.get("token")
+        return isinstance(token, bytes) and hmac.compare_digest(token, self._token)
 
 
 class Connection:

@@ -2,18 +2,22 @@
 
 import os
 import time
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
 from daps.errors import DapsError
 from daps.library.indexer import Indexer
-from daps.library.lemmas import PLUMBING, Record
+from daps.library.lemmas import DEFINITION, PLUMBING, Record, name_ids
 from daps.library.modules import Import
 from daps.library.view import PREMISE, Header
+from daps.rank.dependencies import DependencyRanking, rank_dependencies
 from daps.rank.hints import MAX_HINT_LENGTH
-from daps.rank.ranker import Ranker
+from daps.rank.model import Model
+from daps.rank.ranker import Ranker, Ranking, goal_tree
 from daps.rank.warmup import warm_up
 from daps.release import VERSION
 from daps.server.contexts import Context, Contexts
@@ -29,17 +33,17 @@ def _described_lemma(entry: object) -> tuple[bytes, Record]:
             [str(), bytes(name_id), int(flags), bytes(), bytes(uses), str()] as record,
         ]:
             if len(name_id) == 8 and len(uses) % 8 == 0 and 0 <= flags < PLUMBING:
-                return key, Record._make(record)
+                return key, Record(*record)
     raise DapsError("the request has a malformed lemma", "bad_request")
 
 
 class Service:
     """Each method returns its result, or None to be asked again while the index is not ready."""
 
-    def __init__(self, home: Path, model: Path) -> None:
-        self._model, self._home = model, home
+    def __init__(self, home: Path, model: Model, device: str) -> None:
+        self._model, self._home, self._device = model, home, device
         self._ranker = Ranker(model)
-        self._contexts = Contexts(Indexer(home))
+        self._contexts = Contexts(Indexer(home), model, device)
         self._compiled = ThreadPoolExecutor(1).submit(warm_up, self._ranker)
         self._started = time.monotonic()
         self._queries = 0
@@ -50,7 +54,7 @@ class Service:
     def tidy(self) -> None:
         """Frees memory. Clients open their imports again, as they do after a restart."""
         if self._contexts.is_mostly_unused():
-            self._contexts = Contexts(self._contexts.indexer)
+            self._contexts = Contexts(self._contexts.indexer, self._model, self._device)
 
     def open(self, params: Fields, arrived: float) -> Fields:
         folders = tuple(os.path.normpath(folder) for folder in field(params, "search_path", list))
@@ -68,9 +72,10 @@ class Service:
         if context.imported.done():
             # Either raises its failure, if it had one.
             context.imported.result()
-            if self._compiled.done():
-                return self._compiled.result()
-            return "compiling the search code, once per installation"
+            if not self._compiled.done():
+                return "compiling the search code, once per installation"
+            self._compiled.result()
+            return context.embedded.result() if context.embedded.done() else "embedding the lemmas"
         progress = context.workspace.progress
         if not progress.missing:
             return "loading the index"
@@ -82,6 +87,37 @@ class Service:
         since = arrived if field(params, "wait", bool, False) else context.opened
         return time.monotonic() < since + field(params, "patience", int, 0) / 1000
 
+    def _learn(self, params: Fields) -> None:
+        if self._compiled.done() and (described := params.get("lemmas")):
+            self._contexts.learn([_described_lemma(entry) for entry in described])
+            del params["lemmas"]
+
+    def foresee(self, selects: Sequence[Fields]) -> None:
+        """Has a GPU encode and score the goals of these `select` requests in one batch."""
+        dense = self._contexts.dense
+        if len(selects) > 1 and dense and dense.on_gpu and self._compiled.done():
+            # A bad request gets its error in its turn.
+            with suppress(DapsError, TypeError):
+                for params in selects:
+                    self._learn(params)
+                dense.foresee([goal_tree(field(params, "goal", bytes)) for params in selects])
+
+    def _rank(
+        self, context: Context, params: Fields, is_whole: bool
+    ) -> Ranking | DependencyRanking:
+        contexts = self._contexts
+        constants = field(params, "constants", bytes, b"")
+        if len(constants) % 8:
+            raise DapsError("`constants` has 8 bytes for each", "bad_request")
+        stated = contexts.store.names.number(name_ids(constants))
+        view = contexts.view(context, field(params, "file", bytes, b""))
+        tree, dense = goal_tree(field(params, "goal", bytes)), contexts.dense if is_whole else None
+        hint, caller = (field(params, name, str, "") for name in ("hint", "caller"))
+        ranking = self._ranker.rank(view, tree, dense, hint, caller)
+        if field(params, "definitions", bool, False):
+            return rank_dependencies(self._ranker, ranking, stated)
+        return ranking
+
     def select(self, params: Fields, arrived: float) -> Fields | None:
         context = self._contexts.get(field(params, "context", str))
         start, count = field(params, "start", int, 0), field(params, "count", int)
@@ -90,17 +126,14 @@ class Service:
             raise DapsError(f"a page has from 1 to {MAX_PAGE} premises", "bad_request")
         if len(hint) > MAX_HINT_LENGTH:
             raise DapsError(f"a hint has at most {MAX_HINT_LENGTH} characters", "bad_request")
-        if self._compiled.done() and (described := params.pop("lemmas", None)):
-            self._contexts.learn([_described_lemma(entry) for entry in described])
+        self._learn(params)
         progress = self._progress(context)
         if progress and self._should_wait(context, params, arrived):
             return None
         if progress and (field(params, "wait", bool, False) or not self._compiled.done()):
             return {"progress": progress}
         with self._contexts.store.lock:
-            view = self._contexts.view(context, field(params, "file", bytes, b""))
-            goal, caller = field(params, "goal", bytes), field(params, "caller", str, "")
-            page, more = self._ranker.rank(view, goal, hint, caller).page(start, count)
+            page, more = self._rank(context, params, not progress).page(start, count)
         self._queries += 1
         return {
             "names": "\n".join(suggestion.name for suggestion in page),
@@ -117,18 +150,19 @@ class Service:
             "version": VERSION,
             "pid": os.getpid(),
             "home": str(self._home),
-            "model": str(self._model),
-            "device": "cpu",
+            "model": self._model.name,
+            "device": contexts.dense.engine.device if contexts.dense else "cpu",
             "uptime_seconds": round(time.monotonic() - self._started, 1),
             "queries": self._queries,
             "projects": len(contexts.workspaces),
             "modules": len(contexts.store.shard_rows),
-            "lemmas": len(contexts.store),
+            "lemmas": int(np.count_nonzero(contexts.store.rows.flags & DEFINITION == 0)),
             "indexing": contexts.is_indexing(),
         }
         lines = [
             f"DAPS {VERSION} is running (process {os.getpid()}). Queries so far: {self._queries}.",
             f"Loaded: {status['lemmas']} lemmas of {status['modules']} modules and the open files.",
+            f"Model: {status['model']}, on {status['device']}.",
         ]
         if handle := field(params, "context", str, ""):
             context = contexts.get(handle)

@@ -1,0 +1,189 @@
+"""The commands and their options."""
+
+import argparse
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from daps.model.recipe import Recipe
+from daps.release import VERSION
+
+_AddArgument = Callable[..., Any]
+_DEVICES = ["auto", "cpu", "cuda"]
+
+
+def _at_least(lowest: int) -> Callable[[str], int]:
+    def count(text: str) -> int:
+        if not text.isdecimal() or int(text) < lowest:
+            raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of at least {lowest}")
+        return int(text)
+
+    return count
+
+
+def _count(add: _AddArgument, flag: str, lowest: int, default: int, purpose: str) -> None:
+    purpose = f"{purpose} (default: {default})"
+    add(*flag.split(), type=_at_least(lowest), default=default, metavar="N", help=purpose)
+
+
+def _model(name: str) -> str:
+    """The server runs in another folder."""
+    return name if name.startswith("hf:") else str(Path(name).absolute())
+
+
+def _modules(add: _AddArgument, purpose: str) -> None:
+    add("modules", nargs="*", metavar="PREFIX", help=f"{purpose} (default: the project's own)")
+
+
+def _leandojo(add: _AddArgument) -> None:
+    purpose = "use a LeanDojo Benchmark in place of the project; name a split, such as …/random"
+    add("--leandojo", metavar="DIR", help=purpose)
+
+
+def _serve(add: _AddArgument) -> None:
+    add("--detach", action="store_true", help="start it in the background, unless it runs already")
+    add(
+        "--idle",
+        type=_at_least(1),
+        default=os.environ.get("DAPS_IDLE") or "1800",
+        metavar="SECONDS",
+        help="exit when unused for this long (default: DAPS_IDLE, or 1800)",
+    )
+    add(
+        "--model",
+        type=_model,
+        default=os.environ.get("DAPS_MODEL") or None,
+        help="a folder from `daps train`, or hf:OWNER/NAME (default: DAPS_MODEL, or the packaged one)",
+    )
+    add(
+        "--device",
+        choices=_DEVICES,
+        default=os.environ.get("DAPS_DEVICE") or "auto",
+        help="for the encoder and the vectors (default: DAPS_DEVICE, or a GPU if there is one)",
+    )
+
+
+def _index(add: _AddArgument) -> None:
+    purpose = "index these and their imports (default: all of the project)"
+    add("modules", nargs="*", metavar="MODULE", help=purpose)
+
+
+def _select(add: _AddArgument) -> None:
+    add("statement", help="a Lean proposition, such as '∀ a b : Nat, a + b = b + a'")
+    add(
+        "--import",
+        "-i",
+        dest="imports",
+        action="append",
+        default=[],
+        metavar="MODULE",
+        help="what to import; repeatable (default: the project's libraries)",
+    )
+    _count(add, "--count -k", 1, 32, "how many premises")
+    add("--hint", default="", metavar="WORDS", help="favour these words in names and docstrings")
+    add("--definitions", action="store_true", help="rank definitions and instances too")
+
+
+def _graph(add: _AddArgument) -> None:
+    _modules(add, "take these modules")
+    add("--output", "-o", type=Path, metavar="DIR", help="export the graph to this new folder")
+    add(
+        "--format",
+        choices=["parquet", "jsonl", "leandojo"],
+        default="parquet",
+        help="of the export (default: parquet)",
+    )
+    add("--draw", nargs=2, metavar=("NAME", "SVG"), help="draw a declaration's neighbourhood")
+
+
+def _eval(add: _AddArgument) -> None:
+    _modules(add, "take goals from these modules")
+    add(
+        "--split",
+        choices=["held-out", "validation", "train", "all"],
+        default="held-out",
+        help="which modules give goals (default: held-out)",
+    )
+    add(
+        "--task",
+        choices=["lemmas", "steps", "dependencies"],
+        default="lemmas",
+        help="what to find: a proof's lemmas (the default), those of the next tactic in the middle "
+        "of a proof, or all direct dependencies as in the DAPS paper",
+    )
+    _count(add, "--sample", 0, 0, "use only this many modules, always the same; 0 for all")
+    _count(add, "--mepo-goals", 0, 100, "how many goals the slow MePo gets")
+    add(
+        "--offline",
+        action="store_true",
+        help="rank from the index without replaying sources: quick, and DAPS alone",
+    )
+    add("--scratch", action="store_true", help="offline, with each goal alone in a new file")
+    add("--model", type=_model, help="offline, with this model")
+    _leandojo(add)
+
+
+def _train(add: _AddArgument) -> None:
+    _modules(add, "train on these modules and their imports")
+    add("--output", "-o", type=Path, required=True, metavar="DIR", help="the new model's folder")
+    add(
+        "--adapt",
+        action="store_true",
+        help="tune the current model on this project; keep it only if held-out recall rises",
+    )
+    add("--from", dest="start", type=_model, metavar="MODEL", help="start from this model")
+    _count(add, "--goals", 1, Recipe.goals, "statements for the ranker, at 0.3 MB of disk each")
+    _count(add, "--step-modules", 0, Recipe.step_modules, "modules to replay for mid-proof goals")
+    _count(add, "--epochs", 1, Recipe.epochs, "the ranker's passes over its goals")
+    add(
+        "--encoder",
+        metavar="NAME",
+        help="`structure`, `none`, or a Hugging Face encoder's name or folder "
+        "(default: keep that of --from, or else `structure`)",
+    )
+    _count(add, "--encoder-epochs", 1, Recipe.encoder_epochs, "the encoder's passes")
+    add(
+        "--no-neighbourhood",
+        dest="neighbourhood",
+        action="store_false",
+        help="leave out the neighbourhood encoder",
+    )
+    add("--loss", choices=["group", "pairwise"], default="group", help="the encoders' objective")
+    _count(add, "--seed", 0, Recipe.seed, "for the sample and the weights")
+    add("--device", choices=_DEVICES, default="auto", help="(default: a GPU if there is one)")
+    _leandojo(add)
+
+
+# Each command's purpose, its options, and whether it works in a project.
+_COMMANDS: dict[str, tuple[str, Callable[[_AddArgument], None] | None, bool]] = {
+    "serve": ("run the server; the tactic does this for you", _serve, False),
+    "status": ("show the server's state; exit with 1 if it is not running", None, False),
+    "stop": ("stop the server", None, False),
+    "doctor": ("check the installation, and say how to mend it", None, True),
+    "index": ("index a project now, ahead of its first query", _index, True),
+    "select": ("rank premises for a statement", _select, True),
+    "graph": ("count, export or draw the typed dependency graph", _graph, True),
+    "eval": ("measure DAPS beside Lean's own selectors", _eval, True),
+    "train": ("train a model, or go on after a kill; needs the `train` extra", _train, True),
+}
+
+
+def parser() -> argparse.ArgumentParser:
+    top = argparse.ArgumentParser(
+        prog="daps",
+        description="Dependency-aware premise selection for Lean 4.",
+        epilog="DAPS_HOME names the folder for the index, connection files and logs.",
+    )
+    top.add_argument("--version", action="version", version=f"daps {VERSION}")
+    commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, (purpose, add_options, in_project) in _COMMANDS.items():
+        description = f"{purpose[0].upper()}{purpose[1:]}."
+        add = commands.add_parser(name, help=purpose, description=description).add_argument
+        add("--json", action="store_true", help="print JSON")
+        if in_project:
+            where = "a built Lean project (default: here)"
+            add("--project", "-p", default=".", metavar="DIR", help=where)
+        if add_options:
+            add_options(add)
+    return top

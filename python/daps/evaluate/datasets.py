@@ -1,0 +1,54 @@
+"""Where goals come from. `daps eval` and `daps train` take either kind."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Protocol
+
+from daps.client import Client, OnProgress
+from daps.evaluate.corpus import Corpus, Step, shuffled, split_of
+from daps.evaluate.steps import record_steps
+from daps.jit import Array
+
+Theorems = dict[str, Array]
+
+
+class Dataset(Protocol):
+    corpus: Corpus
+    # For a model's card.
+    name: str
+
+    def theorems(self, split: str, with_imports: bool = False) -> Theorems:
+        """By module, in a fixed pseudo-random order, the rows of a split's theorems."""
+        ...
+
+    def has_steps(self, module: str) -> bool: ...
+
+    def steps(self, theorems: Theorems, on_progress: OnProgress) -> dict[str, list[Step]]: ...
+
+
+class ProjectDataset:
+    """A built project's own modules, or those under some prefixes."""
+
+    def __init__(self, client: Client, prefixes: Sequence[str] = ()) -> None:
+        self._client, self._modules = client, set(client.project.modules(prefixes))
+        self.corpus = Corpus.of_project(client, prefixes)
+        self.name = ", ".join(sorted({module.partition(".")[0] for module in self._modules}))
+
+    def theorems(self, split: str, with_imports: bool = False) -> Theorems:
+        modules = sorted(self.corpus.outlines if with_imports else self._modules)
+        chosen = (m for m in sorted(modules, key=shuffled) if split in ("all", split_of(m)))
+        return {module: rows for module in chosen if len(rows := self.corpus.written(module))}
+
+    def has_steps(self, module: str) -> bool:
+        return module in self._modules and self._client.project.source_of(module) is not None
+
+    def steps(self, theorems: Theorems, on_progress: OnProgress) -> dict[str, list[Step]]:
+        return record_steps(self._client, self.corpus, list(theorems), on_progress)
+
+
+def open_dataset(client: Client, prefixes: Sequence[str], leandojo: str | None) -> Dataset:
+    if leandojo is None:
+        return ProjectDataset(client, prefixes)
+    from daps.leandojo.benchmark import BenchmarkDataset
+
+    return BenchmarkDataset(Path(leandojo), client.home)

@@ -1,0 +1,67 @@
+"""Keeps the encoder and the vectors on a CUDA device. The search is a torch product."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+import torch
+
+from daps.jit import Array
+from daps.model.encoders import build_encoder
+from daps.model.export import load_weights
+from daps.rank.model import Model
+
+
+@contextmanager
+def _room() -> Iterator[None]:
+    try:
+        yield
+    except torch.OutOfMemoryError as error:
+        raise MemoryError from error
+
+
+class TorchEngine:
+    """Raises `MemoryError` when the device has no room."""
+
+    batch = 1024
+
+    def __init__(self, model: Model, device: str = "cuda") -> None:
+        assert model.encoder_shape
+        self._device, self._lock = torch.device(device), threading.Lock()
+        self.device = f"cuda ({torch.cuda.get_device_name()})" if device == "cuda" else "torch"
+        encoder = load_weights(build_encoder(model.encoder_shape), model, "encoder")
+        with _room():
+            self._encoder = encoder.to(self._device)
+            self._vectors = torch.zeros(0, model.encoder_shape["width"], device=self._device)
+        self._foreseen: dict[bytes, torch.Tensor] = {}
+
+    def _put(self, array: Array) -> torch.Tensor:
+        return torch.from_numpy(array).to(self._device)
+
+    def encode(self, tokens: Array) -> Array:
+        with _room(), torch.inference_mode():
+            vectors: Array = self._encoder(self._put(tokens)).cpu().numpy()
+        return vectors
+
+    def add(self, members: Array, codes: Array) -> None:
+        with _room(), self._lock:
+            if (needed := int(members.max(initial=-1)) + 1) > len(self._vectors):
+                spare = (0, 0, 0, needed + needed // 4 - len(self._vectors))
+                self._vectors = torch.nn.functional.pad(self._vectors, spare)
+            self._vectors[self._put(members)] = self._put(codes).float()
+            self._foreseen = {}
+
+    def foresee(self, codes: Array) -> None:
+        with _room(), self._lock:
+            products = self._put(codes).float() @ self._vectors.T
+            self._foreseen = dict(zip(map(np.ndarray.tobytes, codes), products, strict=True))
+
+    def nearest(self, code: Array, wanted: Array, count: int) -> tuple[Array, Array]:
+        with _room(), self._lock:
+            products = self._foreseen.get(code.tobytes())
+            if products is None:
+                products = self._vectors @ self._put(code).float()
+            members = self._put(wanted).nonzero()[:, 0]
+            best = products[members].topk(min(count, len(members)))
+            return members[best.indices].cpu().numpy(), best.values.cpu().numpy()
