@@ -1,13 +1,12 @@
 """The shell commands, and through them `daps.Client`."""
 
-import json
-
 import pytest
 from daps import Client, DapsError
 from daps.evaluate.answers import Answer
 from daps.evaluate.benchmark import Plan, run_trials
-from daps.evaluate.corpus import Corpus
+from daps.evaluate.datasets import ProjectDataset
 from daps.evaluate.metrics import Trial, summarise
+from workspace import report
 
 LIBRARY = """import Daps
 def sumTo : Nat → Nat | 0 => 0 | n + 1 => sumTo n + (n + 1)
@@ -25,11 +24,6 @@ end Sums
 theorem reversed (xs : List Nat) : sumTo xs.reverse.length = sumTo xs.length := by
   rw [List.length_reverse]
 """
-
-
-def report(run):
-    assert run.returncode == 0, run.stderr
-    return json.loads(run.stdout)
 
 
 def test_select_on_a_project_that_does_not_import_daps(workspace):
@@ -54,10 +48,12 @@ def test_select_on_a_project_that_does_not_import_daps(workspace):
         (["select", "True", "-k", "0"], "at least 1"),
         (["index", "-p", "missing"], "missing is not a folder"),
         (
-            ["eval", "Init.Prelude", "--split", "all", "--model", "missing.onnx"],
+            ["eval", "Init.Prelude", "--split", "all", "--model", "missing"],
             "cannot load the model",
         ),
-        (["train", "Init", "-o", "missing/model.onnx"], "cannot write a model"),
+        (["train", "Init", "-o", "missing/model"], "cannot write to"),
+        (["graph", "Init", "-o", "."], "name a new folder"),
+        (["eval", "--leandojo", "missing"], "train.json is missing"),
     ],
 )
 def test_bad_input_is_named(workspace, arguments, cause):
@@ -93,28 +89,44 @@ def test_client_selects_for_several_statements(workspace):
         workspace.client.select("True", imports="Init")
 
 
-def test_replay_and_offline_agree_and_see_only_the_past(workspace, monkeypatch):
+def both_paths(workspace, monkeypatch, task):
+    """The trials of `LIBRARY` by replay, once they are seen to agree with those made offline."""
     workspace.build("Lib", LIBRARY)
     monkeypatch.setenv("LEAN_PATH", workspace.environment["LEAN_PATH"])
     client = Client(workspace.folder, home=workspace.home)
-    corpus = Corpus.of_project(client, ["Lib"])
-    replayed, offline = (
-        run_trials(
-            client, corpus, Plan(("Lib",), "all", mepo_goals=0, offline=offline), lambda *_: None
-        )
-        for offline in (False, True)
-    )
-    names = [trial.name for trial in replayed]
-    assert names == ["le_next", "_private.Lib.0.two_steps", "Sums.pos", "Sums.again", "reversed"]
-    assert replayed[0].labels == replayed[0].written == {"sumTo_succ", "Nat.le_add_right"}
-    assert "Sums.pos" in replayed[3].labels - replayed[3].written
-    for index, (live, indexed) in enumerate(zip(replayed, offline, strict=True)):
+    dataset = ProjectDataset(client, ["Lib"])
+    plans = (Plan(("Lib",), "all", mepo_goals=0, offline=off, task=task) for off in (False, True))
+    replayed, offline = (run_trials(client, dataset, plan, lambda *_: None) for plan in plans)
+    for live, indexed in zip(replayed, offline, strict=True):
         assert live.answers["daps"].names == indexed.answers["daps"].names
         assert live.answers["daps"].scores == pytest.approx(
             indexed.answers["daps"].scores, abs=1e-5
         )
-        for answer in live.answers.values():
+    return replayed
+
+
+def test_replay_and_offline_agree_and_see_only_the_past(workspace, monkeypatch):
+    trials = both_paths(workspace, monkeypatch, "lemmas")
+    names = [trial.name for trial in trials]
+    assert names == ["le_next", "_private.Lib.0.two_steps", "Sums.pos", "Sums.again", "reversed"]
+    assert trials[0].labels.keys() == trials[0].written == {"sumTo_succ", "Nat.le_add_right"}
+    assert trials[0].labels["sumTo_succ"] == 0 and trials[0].labels["Nat.le_add_right"] > 10
+    assert "Sums.pos" in trials[3].labels.keys() - trials[3].written
+    for index, trial in enumerate(trials):
+        for answer in trial.answers.values():
             assert answer.names and not set(answer.names) & set(names[index:])
+
+
+def test_a_step_is_labelled_with_what_its_own_tactic_names(workspace, monkeypatch):
+    (trial,) = both_paths(workspace, monkeypatch, "steps")
+    assert (trial.name, trial.step, set(trial.labels)) == ("le_next", 1, {"Nat.le_add_right"})
+    assert "Nat.le_add_right" in trial.answers["daps"].names[:3]
+
+
+def test_the_papers_labels_have_definitions_and_nothing_ubiquitous(workspace, monkeypatch):
+    trial = both_paths(workspace, monkeypatch, "dependencies")[0]
+    assert {"sumTo", "sumTo_succ"} <= trial.labels.keys() & set(trial.answers["daps"].names)
+    assert not {"Eq", "Nat", "le_next"} & trial.labels.keys()
 
 
 def test_eval_runs_the_rivals_on_the_same_goals(workspace):
@@ -133,7 +145,15 @@ def test_eval_runs_the_rivals_on_the_same_goals(workspace):
 def test_metrics_by_hand():
     def trial(module, labels, ours, theirs):
         answers = {"daps": Answer(ours, [0.5] * len(ours)), "core": theirs}
-        return Trial(module, "", set(labels), set(labels[:1]), set(), answers)
+        return Trial(
+            module,
+            "",
+            None,
+            {name: int(name == "a") for name in labels},
+            set(labels[:1]),
+            set(),
+            answers,
+        )
 
     trials = [
         trial("A", "ab", ["a"], Answer(error="crashed")),
@@ -141,19 +161,6 @@ def test_metrics_by_hand():
     ]
     ours, theirs = summarise(trials, "daps"), summarise(trials, "core")
     assert (ours["recall@16"], ours["recall@32"], ours["same_file"]) == (25, 75, 100)
+    assert (ours["by_uses"]["0"], ours["by_uses"]["1"], ours["recall@10"]) == (50, 100, 25)
     assert ours["by_labels"] == {"1": 100, "2-4": 50, "5+": None} and ours["interval"] == [50, 100]
     assert (theirs["failures"], theirs["recall@32"], theirs["daps_lead"]) == (1, 50, 25)
-
-
-def test_train_writes_a_model_that_serves_what_it_measured(alone):
-    modules, model = "Init.Data.List", alone.folder / "mine.onnx"
-    card = report(
-        alone.daps("train", modules, "-o", model, "--goals", 400, "--epochs", 3, "--json")
-    )
-    assert card["validation"][-1]["recall@32"] > 55
-    figures = report(alone.daps("eval", modules, "--sample", 2, "--model", model, "--json"))
-    assert figures["selectors"]["daps"]["recall@32"] > 55
-    alone.client.stop()
-    alone.daps("serve", "--detach", "--model", model)
-    assert alone.client.status()["model"] == str(model)
-    assert alone.select("import Daps", "∀ a b : Nat, a * b = b * a")

@@ -34,6 +34,12 @@ def shown_names(text):
     return re.findall(r"^(\S+) :", text, re.MULTILINE)
 
 
+def report(run):
+    """What a `daps` command that must succeed printed with `--json`."""
+    assert run.returncode == 0, run.stderr
+    return json.loads(run.stdout)
+
+
 def problems(messages):
     return [m for m in messages if m.severity != "information" and "uses `sorry`" not in m.text]
 
@@ -93,9 +99,9 @@ class Workspace:
     def editor(self):
         return Editor([self.lean, "--server"], self.folder, self.environment)
 
-    def daps(self, *arguments, **environment):
+    def daps(self, *arguments, program=("daps",), **environment):
         return subprocess.run(
-            ["daps", *map(str, arguments)],
+            [*program, *map(str, arguments)],
             cwd=self.folder,
             env=self.environment | {"LEAN_PATH": str(self.folder)} | environment,
             capture_output=True,

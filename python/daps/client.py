@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from daps import storage
 from daps.errors import DapsError, missing_extra
+from daps.leandojo.objects import TacticState, Theorem, module_of, statement_of
 from daps.library.modules import Import
 from daps.model.recipe import Recipe
 from daps.project import Project
@@ -46,6 +47,14 @@ class IndexReport:
     extracted_modules: int
     extracted_lemmas: int
     seconds: float
+
+
+def _goal_text(goal: str | TacticState) -> dict[str, object]:
+    if isinstance(goal, str):
+        return {"statement": goal, "isPrinted": False}
+    if isinstance(goal, TacticState):
+        return {"statement": statement_of(goal), "isPrinted": True}
+    raise DapsError(f"a goal is a string or a tactic state, not a {type(goal).__name__}")
 
 
 class Client:
@@ -140,8 +149,7 @@ class Client:
         from daps.evaluate.datasets import open_dataset
 
         folder, recipe = Path(output).absolute(), recipe or Recipe()
-        if folder.exists() or not os.access(folder.parent, os.W_OK):
-            raise DapsError(f"cannot write a model to {output}: name a new, writable folder")
+        storage.check_new_folder(folder)
         dataset = open_dataset(self, recipe.modules, recipe.leandojo)
         return train(dataset, folder, recipe, device, self._on_progress)
 
@@ -151,29 +159,83 @@ class Client:
 
         return list(diagnose(self))
 
-    def select(
-        self, statement: str, *, imports: Sequence[str] = (), count: int = 32, hint: str = ""
-    ) -> list[Premise]:
-        """The best premises for a Lean proposition, by default from the project's libraries."""
-        return self.select_many([statement], imports=imports, count=count, hint=hint)[0]
-
-    def select_many(
+    def graph(
         self,
-        statements: Sequence[str],
+        modules: Sequence[str] = (),
+        *,
+        output: str | os.PathLike[str] | None = None,
+        format: str = "parquet",
+        draw: tuple[str, str | os.PathLike[str]] | None = None,
+    ) -> dict[str, Any]:
+        """
+        The dependency graph's statistics. `output` is a new folder for an export, and `draw` is a
+        declaration and an SVG file.
+        """
+        with missing_extra("graph", "the graph"):
+            from daps.graph.report import report
+        folder = Path(output) if output else None
+        if folder:
+            storage.check_new_folder(folder)
+        picture = (draw[0], Path(draw[1])) if draw else None
+        return report(self, modules, folder, format, picture, self._on_progress)
+
+    def select(
+        self,
+        statement: str | TacticState | Theorem,
         *,
         imports: Sequence[str] = (),
         count: int = 32,
         hint: str = "",
+        definitions: bool = False,
+        within: Theorem | None = None,
+    ) -> list[Premise]:
+        """
+        The best premises for a Lean proposition, by default from the project's libraries.
+
+        It also takes LeanDojo's states and theorems. A theorem, or a goal `within` one, sees only
+        what stands before that theorem.
+        """
+        goal, within = (None, statement) if isinstance(statement, Theorem) else (statement, within)
+        return self._select([goal], imports, count, hint, definitions, within)[0]
+
+    def select_many(
+        self,
+        statements: Sequence[str | TacticState],
+        *,
+        imports: Sequence[str] = (),
+        count: int = 32,
+        hint: str = "",
+        definitions: bool = False,
+        within: Theorem | None = None,
     ) -> list[list[Premise]]:
         """Like `select`, but Lean loads the imports once for all the statements."""
+        return self._select(statements, imports, count, hint, definitions, within)
+
+    def _select(
+        self,
+        goals: Sequence[str | TacticState | None],
+        imports: Sequence[str],
+        count: int,
+        hint: str,
+        definitions: bool,
+        within: Theorem | None,
+    ) -> list[list[Premise]]:
         if not 1 <= count <= MAX_COUNT:
             raise DapsError(f"the count must be from 1 to {MAX_COUNT}, not {count}")
-        if isinstance(imports, str) or isinstance(statements, str):
+        if isinstance(imports, str) or isinstance(goals, str):
             raise DapsError("give `imports` and `statements` as lists of strings")
-        modules = list(imports) or self.project.libraries()
+        texts = [None if goal is None else _goal_text(goal) for goal in goals]
+        task = {"goals": texts, "count": count, "hint": hint, "definitions": definitions}
+        modules = (
+            [module_of(within.file_path)] if within else list(imports) or self.project.libraries()
+        )
         self.index(["Init", *modules])
         self._on_progress("reading the statement", 0, 0)
-        task = {"statements": list(statements), "imports": modules, "count": count, "hint": hint}
-        edges = [Import(module) for module in ("Init", *modules)]
-        rankings = self.project.run_tool("Select", task, edges, self.home)
+        if within:
+            outline = self.project.outline(modules[0], self.home)
+            before = task | {"before": within.full_name}
+            rankings = self.project.replay("Select", outline, before, self.home)
+        else:
+            edges = [Import(module) for module in ("Init", *modules)]
+            rankings = self.project.run_tool("Select", task, edges, self.home)
         return [[Premise(**premise) for premise in ranking] for ranking in rankings]

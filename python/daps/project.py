@@ -104,6 +104,12 @@ class Project:
         setup = json.loads(_run(["lake", "setup-file", str(source), "--no-build"], self.folder))
         return {name: setup[name] for name in ("options", "dynlibs", "plugins")}
 
+    def outline(self, module: str, home: Path) -> Outline:
+        from daps.library.indexer import Indexer, Progress
+
+        Indexer(home).refresh(self.search_path, [module], progress := Progress())
+        return progress.outlines[module]
+
     def replay(
         self, tool: str, outline: Outline, task: Mapping[str, Any], home: Path, *more: Import
     ) -> Any:

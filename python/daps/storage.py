@@ -2,11 +2,14 @@
 
 import os
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import platformdirs
 import xxhash
+
+from daps.errors import DapsError
 
 
 def home() -> Path:
@@ -25,6 +28,20 @@ def write_atomically(path: Path, *chunks: bytes | memoryview) -> None:
         Path(name).replace(path)
     finally:
         Path(name).unlink(missing_ok=True)
+
+
+def check_new_folder(path: Path) -> None:
+    if path.exists() or not os.access(path.absolute().parent, os.W_OK):
+        raise DapsError(f"cannot write to {path}: name a new folder inside a writable one")
+
+
+@contextmanager
+def new_folder(path: Path) -> Iterator[Path]:
+    """A folder to fill. It appears at `path` whole or not at all, and replaces nothing."""
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=f".{path.name}-") as scratch:
+        (draft := Path(scratch, "draft")).mkdir()
+        yield draft
+        draft.rename(path)
 
 
 def digest_files(paths: Iterable[Path]) -> str:

@@ -37,13 +37,9 @@ private structure Question where
   file : FileLemmas
   params : Array (String × Value)
 
-/-- How long the editor gives the server to load an index, once, before it takes what is ready. -/
-private def editorPatience : Nat := 2500
-
 private partial def requestPage (question : Question) (start count : Nat)
     (lemmas := question.file.fresh) (retries := 3) : ClientM Value := do
   let wait := !(← inEditor)
-  let patience := min editorPatience ((← replyTimeout) / 2)
   let retry (lemmas : Array FileLemma) (failure : Failure) : ClientM Value :=
     if retries == 0 then throwThe Failure failure
     else requestPage question start count lemmas (retries - 1)
@@ -51,7 +47,7 @@ private partial def requestPage (question : Question) (start count : Nat)
     ("context", ← openImports question.imports), ("file", .bin question.file.keys),
     ("lemmas", .array (lemmas.map fun one => .array #[.bin one.key, .encoded one.record])),
     ("start", .nat start), ("count", .nat count),
-    ("wait", .bool wait), ("patience", .nat patience)]
+    ("wait", .bool wait), ("patience", .nat (← patience))]
   match outcome with
   | .ok page =>
     if wait && !(page.field "progress" matches .nil) then requestPage question start count lemmas
@@ -73,8 +69,12 @@ private def suitsCaller (caller? : Option String) (name : Name) : MetaM Bool := 
   | some "simp" | some "simp_all" => return !(← Meta.getSimpTheorems).isLemma (.decl name)
   | _ => return true
 
-/-- DAPS's ranking for a goal, or why there is none. `imports?` narrows what it may see. -/
-def query (goal : MVarId) (config : Config) (imports? : Option (Array Import) := none) :
+/--
+DAPS's ranking for a goal, or why there is none. With `definitions` it has definitions and instances
+beside the lemmas. `imports?` narrows what it may see.
+-/
+def query (goal : MVarId) (config : Config) (definitions := false)
+    (imports? : Option (Array Import) := none) :
     MetaM (Except Failure Ranking) := ExceptT.run do
   let env ← getEnv
   let imports := imports?.getD env.header.imports
@@ -82,11 +82,13 @@ def query (goal : MVarId) (config : Config) (imports? : Option (Array Import) :=
   -- First, so that the server checks the imports while Lean describes the file.
   discard <| onServer (openImports imports)
   let optional (text? : Option String) : Value := text?.elim .nil .str
+  let constants ← if definitions then describeConstants goal else pure .empty
   let question : Question := {
     imports
     file := ← describeFile (waitForProofs := !(← inEditor))
     params := #[("goal", .bin (← describeGoal goal)), ("hint", optional config.hint),
-      ("caller", optional config.caller)] }
+      ("caller", optional config.caller), ("definitions", .bool definitions),
+      ("constants", .bin constants)] }
   let mut ranking : Ranking := {}
   -- Two imported modules may state the very same theorem.
   let mut seen : NameSet := {}
@@ -130,8 +132,8 @@ private def logOnce (tag : Name) (severity : MessageSeverity) (text : String) : 
     log (.tagged tag m!"daps: {text}") severity
 
 /-- The ranking that users get: DAPS's, or else core's with one warning that says why. -/
-def rank (goal : MVarId) (config : Config) : MetaM Ranking := do
-  match ← query goal config with
+def rank (goal : MVarId) (config : Config) (definitions := false) : MetaM Ranking := do
+  match ← query goal config definitions with
   | .ok ranking =>
     if ranking.progress?.isSome && ranking.premises.isEmpty then
       return { ranking with premises := ← coreRanking goal config }

@@ -29,6 +29,9 @@ def replyTimeout : CoreM Nat := do
   | 0 => return if ← inEditor then 5000 else 20000
   | milliseconds => return milliseconds
 
+/-- How long the server may hold a request for an index to load. The editor grants that once. -/
+def patience : CoreM Nat := return min 2500 ((← replyTimeout) / 2)
+
 /-- Talks to the server, or fails with the reason. -/
 abbrev ClientM := ExceptT Failure CoreM
 

@@ -15,7 +15,7 @@ elab "#daps_status" : command => liftCoreM do
     forgetImports
     forgetOutage
     Daps.call "status" #[("context", ← openImports (← getEnv).header.imports),
-      ("patience", .nat (min 2500 ((← replyTimeout) / 2)))]
+      ("patience", .nat (← patience))]
   match outcome with
   | .ok status => logInfo (status.field "summary").asString
   | .error failure => logWarning s!"daps: {failure.explain}."

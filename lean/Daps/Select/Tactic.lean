@@ -41,30 +41,36 @@ public def showRanking (ranking : Ranking) : MessageData :=
   ranking.premises.foldl (fun message premise => m!"{message}\n{showPremise premise}")
     m!"{heading}{progress}{if ranking.premises.isEmpty then "." else ":"}"
 
+/-- The option of `daps_select` that adds definitions and instances. -/
+public syntax withDefinitions := atomic(" +" noWs &"definitions")
+
 /--
 `daps_select` shows the lemmas that a proof of the goal will most likely need, best first. They come
 from the imports and from earlier in this file, saved or not. The goal stays as it is.
 
 * `daps_select 16` shows 16 in place of 32.
 * `daps_select "comm"` favours lemmas with these words in their name or docstring.
+* `daps_select +definitions` ranks definitions and instances too: all that the proof will mention.
 -/
-syntax (name := dapsSelect) "daps_select" (ppSpace colGt num)? (ppSpace colGt str)? : tactic
+syntax (name := dapsSelect) "daps_select" (withDefinitions)? (ppSpace colGt num)?
+  (ppSpace colGt str)? : tactic
 
 elab_rules : tactic
-  | `(tactic| daps_select%$keyword $[$count?]? $[$hint?]?) => withMainContext do
+  | `(tactic| daps_select%$keyword $[$definitions?]? $[$count?]? $[$hint?]?) => withMainContext do
     let goal ← getMainGoal
     let maxSuggestions := count?.elim 32 (·.getNat)
     unless 1 ≤ maxSuggestions && maxSuggestions ≤ 1024 do
       throwError "daps_select shows from 1 to 1024 premises, not {maxSuggestions}"
-    withRef keyword do
-      logInfo (showRanking (← rank goal { maxSuggestions, hint := hint?.map (·.getString) }))
+    let config := { maxSuggestions, hint := hint?.map (·.getString) }
+    withRef keyword do logInfo (showRanking (← rank goal config definitions?.isSome))
     -- Mathlib's `unusedTactic` linter flags a tactic that returns the very same goal.
     let same ← mkFreshExprSyntheticOpaqueMVar (← goal.getType) (← goal.getTag)
     goal.assign same
     replaceMainGoal [same.mvarId!]
 
 @[inherit_doc dapsSelect]
-macro keyword:"daps_select" count:(ppSpace colGt num)? hint:(ppSpace colGt str)? : conv =>
-  `(conv| tactic' => daps_select%$keyword $[$count]? $[$hint]?)
+macro keyword:"daps_select" definitions:(withDefinitions)? count:(ppSpace colGt num)?
+    hint:(ppSpace colGt str)? : conv =>
+  `(conv| tactic' => daps_select%$keyword $[$definitions]? $[$count]? $[$hint]?)
 
 end Daps

@@ -54,7 +54,7 @@ def _serve(add: _AddArgument) -> None:
         "--model",
         type=_model,
         default=os.environ.get("DAPS_MODEL") or None,
-        help="a folder from `daps train`, or hf:OWNER/NAME (default: DAPS_MODEL, or the packaged one)",
+        help="a trained folder, or hf:OWNER/NAME (default: DAPS_MODEL, or the packaged one)",
     )
     add(
         "--device",

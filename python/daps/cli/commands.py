@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import asdict
 from typing import Any, NamedTuple
 
+from rich import box
 from rich.console import Console, Group, RenderableType
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 from rich.table import Table
@@ -69,9 +70,10 @@ def _index(client: Client, arguments: Namespace) -> _Report:
 
 
 def _select(client: Client, arguments: Namespace) -> _Report:
-    premises = client.select(
-        arguments.statement, imports=arguments.imports, count=arguments.count, hint=arguments.hint
-    )
+    options = {
+        name: getattr(arguments, name) for name in ("imports", "count", "hint", "definitions")
+    }
+    premises = client.select(arguments.statement, **options)
     lines = [
         Text.assemble(
             (p.name, "bold"), f" : {p.statement}\n", (f"    {p.score:.0%}, {p.reason}", "dim")
@@ -79,6 +81,32 @@ def _select(client: Client, arguments: Namespace) -> _Report:
         for p in premises
     ]
     return _Report([asdict(premise) for premise in premises], Text("\n").join(lines))
+
+
+def _graph(client: Client, arguments: Namespace) -> _Report:
+    options = {name: getattr(arguments, name) for name in ("output", "format", "draw")}
+    report = client.graph(arguments.modules, **options)
+    measures = [(side, how) for side in ("in", "out") for how in ("mean", "max", "total")]
+    nodes = Table(
+        "Nodes", "count", *(f"{how} {side}" for side, how in measures), box=box.SIMPLE_HEAD
+    )
+    for kind, figures in report["nodes"].items():
+        degrees = (figures[f"{side}_degree"][how] for side, how in measures)
+        nodes.add_row(kind, *(f"{number:,}" for number in (figures["count"], *degrees)))
+    edges = Table("Edges", "count", box=box.SIMPLE_HEAD)
+    for category, count in report["edges"].items():
+        edges.add_row(category, f"{count:,}")
+    for table in (nodes, edges):
+        table.pad_edge, table.collapse_padding, table.columns[0].no_wrap = False, True, True
+        for column in table.columns[1:]:
+            column.justify = "right"
+    heading = "{nodes:,} nodes and {edges:,} edges.".format(**report["counts"])
+    written = [
+        f"Wrote {path}."
+        for path in (arguments.output, arguments.draw and arguments.draw[1])
+        if path
+    ]
+    return _Report(report, Group(heading, nodes, edges, *written))
 
 
 def _eval(client: Client, arguments: Namespace) -> _Report:
@@ -91,6 +119,7 @@ def _eval(client: Client, arguments: Namespace) -> _Report:
     rows = {
         "goals": "Goals",
         "failures": "No answer",
+        "recall@10": "Recall@10",
         "recall@16": "Recall@16",
         "recall@32": "Recall@32",
         "interval": "  95% interval",
@@ -110,8 +139,13 @@ def _eval(client: Client, arguments: Namespace) -> _Report:
         add_row(title, [figures.get(key) for figures in selectors])
     for size in report["selectors"]["daps"]["by_labels"]:
         add_row(f"Recall@32, {size} labels", [figures["by_labels"][size] for figures in selectors])
+    for uses in report["selectors"]["daps"]["by_uses"] if arguments.task != "dependencies" else ():
+        add_row(
+            f"Recall@32, used {uses} times before",
+            [figures["by_uses"][uses] for figures in selectors],
+        )
     heading = (
-        "{goals} goals of {modules} modules ({split}; {path}). "
+        "{goals} goals of {modules} modules ({task}; {split}; {path}). "
         "Corpus: {corpus_theorems} theorems in {corpus_modules} modules. Model: {model}"
     )
     return _Report(report, Group(heading.format(**report), table))
@@ -141,6 +175,7 @@ _COMMANDS = {
     "doctor": _doctor,
     "index": _index,
     "select": _select,
+    "graph": _graph,
     "eval": _eval,
     "train": _train,
 }

@@ -1,15 +1,16 @@
 """Asks selectors about a module's goals: through the tactic's path, or offline."""
 
 import time
-from collections.abc import Mapping, Sequence
-from pathlib import Path
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from daps.errors import DapsError
+from daps.client import Client
 from daps.evaluate.corpus import Corpus, Goal
+from daps.jit import Array
 from daps.library.modules import Import, Outline
-from daps.project import Project
-from daps.rank.ranker import Ranker
+from daps.rank.dependencies import DependencyRanking, rank_dependencies
+from daps.rank.model import Model
+from daps.rank.ranker import Ranker, Ranking
 
 COUNT = 32
 
@@ -21,32 +22,42 @@ class Answer(NamedTuple):
     error: str | None = None
 
 
-def answer_offline(ranker: Ranker, corpus: Corpus, goal: Goal) -> Answer:
-    """DAPS's answer, while the corpus's view shows the goal's past."""
-    started = time.perf_counter()
-    page, _ = ranker.rank(corpus.view, goal.statement).page(0, COUNT)
-    milliseconds = 1000 * (time.perf_counter() - started)
-    return Answer([s.name for s in page], [s.score for s in page], milliseconds)
+class Question(NamedTuple):
+    name: str
+    step: int | None
+    selectors: Sequence[str]
+
+
+class Offline:
+    """DAPS without Lean or a server."""
+
+    def __init__(self, model: Model, corpus: Corpus) -> None:
+        self.ranker, self.dense, self._view = Ranker(model), corpus.dense_index(model), corpus.view
+
+    def answer(self, goal: Goal, stated: Array | None = None) -> Answer:
+        """While the corpus's view shows the goal's past. With `stated`, definitions count too."""
+        started = time.perf_counter()
+        lemmas = self.ranker.rank(self._view, goal.tree, self.dense)
+        ranking: Ranking | DependencyRanking = lemmas
+        if stated is not None:
+            ranking = rank_dependencies(self.ranker, lemmas, stated)
+        page, _ = ranking.page(0, COUNT)
+        milliseconds = 1000 * (time.perf_counter() - started)
+        return Answer([s.name for s in page], [s.score for s in page], milliseconds)
 
 
 def answer_by_replay(
-    project: Project, home: Path, outline: Outline, selectors: Mapping[str, Sequence[str]]
-) -> dict[str, dict[str, Answer]]:
-    """
-    Replays a module's source, asking each theorem's `selectors` just before its command. Theorems
-    that cannot be stated there are left out.
-    """
-    source = project.source_of(outline.name)
-    if not source:
-        raise DapsError(f"the source of {outline.name} cannot be found. Use --offline")
-    goals = [{"name": name, "selectors": names} for name, names in selectors.items()]
-    task = {"source": str(source), "goals": goals, "count": COUNT}
-    setup = project.setup_of(source) | {"name": outline.name, "isModule": outline.is_module}
-    imports = [*outline.imports, Import("Daps")]
-    result = project.run_tool("Replay", task, imports, home, setup)
+    client: Client, outline: Outline, questions: Sequence[Question], definitions: bool
+) -> list[dict[str, Answer] | None]:
+    """Each selector's answer; none for a theorem that cannot be stated before its own command."""
+    task = {"goals": [q._asdict() for q in questions], "count": COUNT, "definitions": definitions}
     missing = Answer(error="the replay did not reach this theorem")
-    answers = {name: dict.fromkeys(asked, missing) for name, asked in selectors.items()}
-    for answer in result["answers"]:
-        name, selector = answer.pop("goal"), answer.pop("selector")
-        answers[name][selector] = Answer(**answer)
-    return {name: given for name, given in answers.items() if name not in result["unstatable"]}
+    answers: list[dict[str, Answer] | None] = [
+        dict.fromkeys(q.selectors, missing) for q in questions
+    ]
+    for result in client.project.replay("Replay", outline, task, client.home, Import("Daps")):
+        given, asked = result["answers"], questions[result["goal"]].selectors
+        answers[result["goal"]] = given and {
+            s: Answer(**a) for s, a in zip(asked, given, strict=True)
+        }
+    return answers

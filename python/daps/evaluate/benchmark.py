@@ -1,18 +1,20 @@
 """`daps eval`: chooses goals, asks the selectors, and reports."""
 
-import zlib
+from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from daps.client import Client, OnProgress
 from daps.errors import DapsError
-from daps.evaluate.answers import answer_by_replay, answer_offline
-from daps.evaluate.corpus import Corpus, split_of
+from daps.evaluate.answers import Answer, Offline, Question, answer_by_replay
+from daps.evaluate.corpus import Corpus, Goal, shuffled
+from daps.evaluate.datasets import Dataset, Theorems, open_dataset
+from daps.evaluate.direct import DirectLabels
 from daps.evaluate.metrics import Trial, summarise
 from daps.evaluate.written import written_names
 from daps.library.modules import SearchPath
-from daps.rank.ranker import DEFAULT_MODEL, Ranker
+from daps.library.postings import use_slot
+from daps.rank.model import DEFAULT_MODEL, Model
 
 
 @dataclass(frozen=True)
@@ -26,72 +28,106 @@ class Plan:
     mepo_goals: int = 100
     offline: bool = False
     scratch: bool = False
-    model: Path | None = None
+    model: str | None = None
+    # `lemmas`, `steps` or `dependencies`.
+    task: str = "lemmas"
+    # A LeanDojo Benchmark's split folder, to take goals from in place of the project.
+    leandojo: str | None = None
 
     @property
     def replays(self) -> bool:
-        return not (self.offline or self.scratch or self.model)
+        return not (self.offline or self.scratch or self.model or self.leandojo)
 
 
-def _shuffled(name: str) -> int:
-    return zlib.crc32(name[::-1].encode())
+def trial_of(corpus: Corpus, goal: Goal, written: set[str], answers: dict[str, Answer]) -> Trial:
+    """While the corpus's view shows the goal's past."""
+    name, rows = corpus.store.name, corpus.store.rows
+    frequency = corpus.view.seen.frequency
+    users = {name(row): int(frequency[use_slot(rows.name_number[row])]) for row in goal.labels}
+    own = set(map(name, goal.labels[rows.shard[goal.labels] == rows.shard[goal.row]]))
+    return Trial(
+        goal.module, name(goal.row), goal.step, users, own, written & users.keys(), answers
+    )
 
 
-def _choose_modules(client: Client, corpus: Corpus, plan: Plan) -> list[str]:
-    modules = [m for m in client.project.modules(plan.modules) if m in corpus.outlines]
-    modules = [m for m in modules if plan.split in ("all", split_of(m)) and len(corpus.written(m))]
-    return sorted(modules, key=_shuffled)[: plan.sample or None]
+def _goals(
+    dataset: Dataset,
+    theorems: Theorems,
+    plan: Plan,
+    direct: DirectLabels | None,
+    on_progress: OnProgress,
+) -> Iterator[Goal]:
+    steps = dataset.steps(theorems, on_progress) if plan.task == "steps" else {}
+    for done, (module, rows) in enumerate(theorems.items()):
+        on_progress("finding goals" if plan.replays else "ranking", done, len(theorems))
+        if direct:
+            yield from direct.goals(module, rows)
+        elif plan.task == "steps":
+            yield from dataset.corpus.step_goals(module, [s for s in steps[module] if s.number])
+        else:
+            yield from dataset.corpus.goals(module, rows, plan.scratch)
 
 
-def run_trials(client: Client, corpus: Corpus, plan: Plan, on_progress: OnProgress) -> list[Trial]:
-    store, search_path = corpus.store, SearchPath(client.project.search_path)
-    modules = _choose_modules(client, corpus, plan)
-    ranker = None if plan.replays else Ranker(plan.model or DEFAULT_MODEL)
-    trials: dict[str, list[Trial]] = {}
+def _replay(
+    client: Client, corpus: Corpus, trials: list[Trial], plan: Plan, on_progress: OnProgress
+) -> Iterator[Trial]:
+    names = sorted((trial.name for trial in trials), key=shuffled)
+    for_mepo, definitions = set(names[: plan.mepo_goals]), plan.task == "dependencies"
+    modules = list(dict.fromkeys(trial.module for trial in trials))
     for done, module in enumerate(modules):
-        on_progress("ranking" if ranker else "finding goals", done, len(modules))
-        written = written_names(search_path.olean(module))
-        for goal in corpus.goals(module, scratch=plan.scratch):
-            name, labels = store.name(goal.row), {store.name(row) for row in goal.labels}
-            own = goal.labels[store.rows.shard[goal.labels] == store.rows.shard[goal.row]]
-            answers = {"daps": answer_offline(ranker, corpus, goal)} if ranker else {}
-            trial = Trial(
-                module, name, labels, set(map(store.name, own)), labels & written[name], answers
-            )
-            trials.setdefault(module, []).append(trial)
-    if plan.replays:
-        names = sorted((trial.name for some in trials.values() for trial in some), key=_shuffled)
-        for_mepo = set(names[: plan.mepo_goals])
-        for done, (module, some) in enumerate(trials.items()):
-            on_progress("replaying", done, len(trials))
-            asked = {t.name: ["daps", "core"] + ["mepo"] * (t.name in for_mepo) for t in some}
-            given = answer_by_replay(client.project, client.home, corpus.outlines[module], asked)
-            some[:] = [t._replace(answers=given[t.name]) for t in some if t.name in given]
-    return [trial for some in trials.values() for trial in some]
+        on_progress("replaying", done, len(modules))
+        own = [trial for trial in trials if trial.module == module]
+        # Lean's selectors offer no definitions, so they are no rivals there.
+        rivals = [[] if definitions else ["core"] + ["mepo"] * (t.name in for_mepo) for t in own]
+        asked = [Question(t.name, t.step, ["daps", *r]) for t, r in zip(own, rivals, strict=True)]
+        given = answer_by_replay(client, corpus.outlines[module], asked, definitions)
+        yield from (t._replace(answers=a) for t, a in zip(own, given, strict=True) if a)
+
+
+def run_trials(
+    client: Client, dataset: Dataset, plan: Plan, on_progress: OnProgress
+) -> list[Trial]:
+    corpus = dataset.corpus
+    theorems = dict(list(dataset.theorems(plan.split).items())[: plan.sample or None])
+    offline = (
+        None if plan.replays else Offline(Model.load(str(plan.model or DEFAULT_MODEL)), corpus)
+    )
+    direct = DirectLabels(corpus) if plan.task == "dependencies" else None
+    written: dict[str, dict[str, set[str]]] = {}
+    if plan.task == "lemmas" and not plan.leandojo:
+        search_path = SearchPath(client.project.search_path)
+        written = {module: written_names(search_path.olean(module)) for module in theorems}
+    trials = []
+    for goal in _goals(dataset, theorems, plan, direct, on_progress):
+        stated = direct.stated(goal.row) if direct else None
+        answers = {"daps": offline.answer(goal, stated)} if offline else {}
+        names = written.get(goal.module, {}).get(corpus.store.name(goal.row), set())
+        trials.append(trial_of(corpus, goal, names, answers))
+    return list(_replay(client, corpus, trials, plan, on_progress)) if plan.replays else trials
 
 
 def evaluate(client: Client, plan: Plan, on_progress: OnProgress) -> dict[str, Any]:
     """Each selector's figures, with the size of what they were measured on."""
-    corpus = Corpus.of_project(client, plan.modules)
-    trials = run_trials(client, corpus, plan, on_progress)
+    if plan.scratch and plan.task != "lemmas":
+        raise DapsError("--scratch goes only with the task `lemmas`")
+    if plan.leandojo and plan.task == "dependencies":
+        raise DapsError("a LeanDojo Benchmark has no proof terms. Use the task `steps` or `lemmas`")
+    dataset = open_dataset(client, plan.modules, plan.leandojo)
+    trials = run_trials(client, dataset, plan, on_progress)
     if not trials:
         raise DapsError(
             f"no theorem of the {plan.split} modules has a proof that uses a lemma. "
             "In a small project, try --split all"
         )
     selectors = dict.fromkeys(selector for trial in trials for selector in trial.answers)
+    served = (client.status() or {}).get("model") if plan.replays else None
     return {
-        "path": "replay"
-        if plan.replays
-        else "offline, scratch file"
-        if plan.scratch
-        else "offline",
-        "model": str(
-            (client.status() or {}).get("model") if plan.replays else plan.model or DEFAULT_MODEL
-        ),
+        "path": "replay" if plan.replays else "offline" + ", scratch file" * plan.scratch,
+        "model": str(served or plan.model or DEFAULT_MODEL),
+        "task": plan.task,
         "split": plan.split,
-        "corpus_modules": len(corpus.outlines),
-        "corpus_theorems": corpus.usable_theorems(),
+        "corpus_modules": len(dataset.corpus.outlines),
+        "corpus_theorems": dataset.corpus.usable_theorems(),
         "modules": len({trial.module for trial in trials}),
         "goals": len(trials),
         "selectors": {selector: summarise(trials, selector) for selector in selectors},

@@ -1,12 +1,13 @@
 """Where goals come from. `daps eval` and `daps train` take either kind."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Protocol
 
 from daps.client import Client, OnProgress
 from daps.evaluate.corpus import Corpus, Step, shuffled, split_of
-from daps.evaluate.steps import record_steps
+from daps.evaluate.steps import recorded_steps, replaying
 from daps.jit import Array
 
 Theorems = dict[str, Array]
@@ -43,7 +44,8 @@ class ProjectDataset:
         return module in self._modules and self._client.project.source_of(module) is not None
 
     def steps(self, theorems: Theorems, on_progress: OnProgress) -> dict[str, list[Step]]:
-        return record_steps(self._client, self.corpus, list(theorems), on_progress)
+        record = partial(recorded_steps, self._client, self.corpus)
+        return replaying(record, list(theorems), on_progress)
 
 
 def open_dataset(client: Client, prefixes: Sequence[str], leandojo: str | None) -> Dataset:

@@ -1,6 +1,6 @@
 """Recall, its intervals, latency and calibration."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -10,6 +10,13 @@ from daps.evaluate.answers import Answer
 
 _RESAMPLES = 2000
 _LABEL_GROUPS = {"1": range(1, 2), "2-4": range(2, 5), "5+": range(5, 10**9)}
+_USE_GROUPS = {
+    "0": range(1),
+    "1": range(1, 2),
+    "2-9": range(2, 10),
+    "10-99": range(10, 100),
+    "100+": range(100, 10**9),
+}
 _SCORE_BINS = (0, 0.03, 0.1, 0.3, 0.6, 1.01)
 
 
@@ -18,14 +25,16 @@ class Trial(NamedTuple):
 
     module: str
     name: str
-    labels: set[str]
+    step: int | None
+    # How many visible proofs use each label.
+    labels: dict[str, int]
     same_file: set[str]
     written: set[str]
     answers: dict[str, Answer]
 
 
-def recall(answer: Answer, labels: set[str], count: int = 32) -> float:
-    return 100 * len(labels.intersection(answer.names[:count])) / len(labels)
+def recall(answer: Answer, labels: Collection[str], count: int = 32) -> float:
+    return 100 * len(set(answer.names[:count]).intersection(labels)) / len(labels)
 
 
 def _mean(values: Sequence[float]) -> float | None:
@@ -71,18 +80,23 @@ def summarise(all_trials: Sequence[Trial], selector: str) -> dict[str, Any]:
     trials = [trial for trial in all_trials if selector in trial.answers]
     recalls = [recall(trial.answers[selector], trial.labels) for trial in trials]
 
-    def on_part(part: str) -> float | None:
-        pairs = ((trial.answers[selector], getattr(trial, part)) for trial in trials)
-        return _mean([recall(answer, labels) for answer, labels in pairs if labels])
+    def on_part(part: Callable[[Trial], Collection[str]], count: int = 32) -> float | None:
+        pairs = ((trial.answers[selector], part(trial)) for trial in trials)
+        return _mean([recall(answer, labels, count) for answer, labels in pairs if labels])
+
+    def used_so_often(users: range) -> float | None:
+        return on_part(lambda trial: [name for name, n in trial.labels.items() if n in users])
 
     figures = {
         "goals": len(trials),
         "failures": sum(trial.answers[selector].error is not None for trial in trials),
-        "recall@16": _mean([recall(trial.answers[selector], trial.labels, 16) for trial in trials]),
+        "recall@10": on_part(lambda trial: trial.labels, 10),
+        "recall@16": on_part(lambda trial: trial.labels, 16),
         "recall@32": _mean(recalls),
         "interval": interval(trials, recalls),
-        "same_file": on_part("same_file"),
-        "written": on_part("written"),
+        "same_file": on_part(lambda trial: trial.same_file),
+        "written": on_part(lambda trial: trial.written),
+        "by_uses": {name: used_so_often(users) for name, users in _USE_GROUPS.items()},
         "by_labels": {
             name: _mean([r for r, t in zip(recalls, trials, strict=True) if len(t.labels) in sizes])
             for name, sizes in _LABEL_GROUPS.items()

@@ -1,9 +1,10 @@
 """Goals from the middle of proofs. Recording them replays sources, so they are cached."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from typing import Any, TypeVar
 
 from daps.client import Client, OnProgress
 from daps.evaluate.corpus import Corpus, Step
@@ -17,33 +18,39 @@ _FORMAT = digest_files(
 )[:16]
 # Each replay may take gigabytes.
 _MAX_REPLAYS = 8
+_Result = TypeVar("_Result")
 
 
-def _steps_of(client: Client, corpus: Corpus, module: str) -> list[Step]:
-    outline = corpus.outlines[module]
-    path = client.home / "steps" / _FORMAT / outline.key
+def replay_steps(client: Client, corpus: Corpus, module: str, printed: bool) -> Any:
+    """What `DapsTools.Record` says of the module's written theorems."""
+    task = {"names": [corpus.store.name(row) for row in corpus.written(module)], "printed": printed}
+    return client.project.replay("Record", corpus.outlines[module], task, client.home)
+
+
+def replaying(
+    job: Callable[[str], _Result], modules: Sequence[str], on_progress: OnProgress
+) -> dict[str, _Result]:
+    """Runs a job on each module, several at once."""
+    results: dict[str, _Result] = {}
+    pool = ThreadPoolExecutor(min(_MAX_REPLAYS, os.cpu_count() or 1))
+    try:
+        for module, result in zip(modules, pool.map(job, modules), strict=True):
+            results[module] = result
+            on_progress("recording proof steps", len(results), len(modules))
+    finally:
+        pool.shutdown(cancel_futures=True)
+    return results
+
+
+def recorded_steps(client: Client, corpus: Corpus, module: str) -> list[Step]:
+    """The module's steps that name a constant."""
+    path = client.home / "steps" / _FORMAT / corpus.outlines[module].key
     with suppress(DamagedCache):
         return [Step(*step) for step in read_pack(path).header]
-    task = {"names": [corpus.store.name(row) for row in corpus.written(module)], "printed": False}
     steps = [
         Step(theorem["name"], step["index"], step["goal"].encode("latin-1"), step["named"])
-        for theorem in client.project.replay("Record", outline, task, client.home)
+        for theorem in replay_steps(client, corpus, module, printed=False)
         for step in theorem["steps"]
     ]
     write_pack(path, steps, {})
     return steps
-
-
-def record_steps(
-    client: Client, corpus: Corpus, modules: Sequence[str], on_progress: OnProgress
-) -> dict[str, list[Step]]:
-    """Each module's steps that name a constant."""
-    recorded: dict[str, list[Step]] = {}
-    pool = ThreadPoolExecutor(min(_MAX_REPLAYS, os.cpu_count() or 1))
-    try:
-        for steps in pool.map(lambda module: _steps_of(client, corpus, module), modules):
-            recorded[modules[len(recorded)]] = steps
-            on_progress("recording proof steps", len(recorded), len(modules))
-    finally:
-        pool.shutdown(cancel_futures=True)
-    return recorded

@@ -93,7 +93,7 @@ def _analyse(
         sizes[row] = count
         room = out[total : total + count + 64]
         if flags[row] & DEFINITION:
-            room[count] = features.feature_of(np.int64(ids[row]) & 0xFFFFFFFF, features.DEFINES)
+            room[count] = features.feature_of(int(ids[row] & 0xFFFFFFFF), features.DEFINES)
             count += 1
         count = features.word_features(text[name:docstring], features.NAME, room, count)
         counts[row] = features.word_features(text[docstring:end], features.DOC, room, count)
@@ -120,7 +120,7 @@ def to_columns(
     sizes, counts = np.zeros(len(records), np.uint16), np.zeros(len(records), np.uint32)
     found = np.empty(len(text["text"]) + 64 * len(records) + features.MAX_FEATURES, np.uint32)
     starts = starts_of(text["text_count"])
-    total = _analyse(text["text"], starts, ids, flags, sizes, counts, found)
+    total = _analyse(text["text"], starts, ids.view(np.int64), flags, sizes, counts, found)
     if (malformed := np.flatnonzero(flags & MALFORMED)).size:
         raise DapsError(f"the statement of {names[malformed[0]]} is not a term", "bad_request")
     return {
@@ -140,7 +140,8 @@ def to_columns(
 
 def name_ids(packed: bytes) -> Array:
     """The name ids that Lean wrote one after another."""
-    return np.frombuffer(packed, ">u8") & ID_BITS
+    ids: Array = np.frombuffer(packed, ">u8") & ID_BITS
+    return ids
 
 
 def _id_sets(name: str, ids: Array, owners: Array, count: int) -> Columns:

@@ -120,7 +120,7 @@ def chain_rows(rows: Rows, first: int, stop: int, postings: Postings, links: int
 
 @jit
 def weigh_uses(rows: Rows, state: Array, least: int, shard_weights: Array, out: Array) -> None:
-    """For each name number, sums the weights of the shards of its users of state `least` or more."""
+    """For each name number, sums the shard weights of its users of state `least` or more."""
     uses, uses_start, shard = rows.uses, rows.uses_start, rows.shard
     for row in range(len(state)):
         if state[row] >= least:

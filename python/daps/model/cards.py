@@ -53,6 +53,6 @@ def readme(card: Mapping[str, Any]) -> bytes:
         "| Stage | Goals | Epochs | Fitting time | Validation Recall@32 |\n|---|---|---|---|---|\n"
         f"{stages}\n"
         "The ranker's figure is the model's. The encoder's is within a sampled pool, the "
-        "neighbourhood's within the first candidates, and that of dependencies has other labels.\n\n"
+        "neighbourhood's within the first candidates, and the last has the paper's labels.\n\n"
         "![Training curves](curves.svg)\n"
     ).encode()

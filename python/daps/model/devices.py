@@ -1,4 +1,4 @@
-"""Chooses between the CPU and a GPU, without importing torch on a machine that has no use for it."""
+"""Chooses between the CPU and a GPU, and imports torch only where there is a GPU."""
 
 import importlib.util
 import logging

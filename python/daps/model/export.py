@@ -1,8 +1,6 @@
 """Takes networks from torch to a model folder, and their weights back."""
 
 import logging
-import shutil
-import tempfile
 import warnings
 from collections.abc import Mapping
 from pathlib import Path
@@ -16,6 +14,7 @@ from torch import Tensor, nn
 
 from daps.errors import DapsError
 from daps.rank.model import MANIFEST, Model
+from daps.storage import new_folder
 
 _Module = TypeVar("_Module", bound=nn.Module)
 _HALVED = ":half"
@@ -65,18 +64,12 @@ def load_weights(network: _Module, model: Model, part: str) -> _Module:
 
 
 def write_model(model: Model, documents: Mapping[str, bytes]) -> None:
-    """The folder appears whole or not at all, and never in place of another model."""
-    folder = Path(model.name)
-    draft = Path(tempfile.mkdtemp(dir=folder.parent, prefix=f".{folder.name}-")) / "model"
     try:
-        draft.mkdir()
-        for file, content in {MANIFEST: model.manifest(), **documents, **model.files}.items():
-            (draft / file).write_bytes(content)
-        draft.rename(folder)
+        with new_folder(Path(model.name)) as folder:
+            for file, content in {MANIFEST: model.manifest(), **documents, **model.files}.items():
+                (folder / file).write_bytes(content)
     except OSError as error:
         raise DapsError(
-            f"cannot write the model {folder} ({error.strerror}). Its checkpoints are kept: "
+            f"cannot write the model {model.name} ({error.strerror}). Its checkpoints are kept: "
             "mend that, and run the same command again"
         ) from error
-    finally:
-        shutil.rmtree(draft.parent)

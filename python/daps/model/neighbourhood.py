@@ -28,7 +28,7 @@ class _Layer(nn.Module):
 
     def forward(self, state: Tensor, edges: Tensor, absent: Tensor) -> Tensor:
         def heads(values: Tensor) -> Tensor:
-            return values.unflatten(-1, (_HEADS, -1)).transpose(1, 2)
+            return torch.unflatten(values, -1, (_HEADS, -1)).transpose(1, 2)
 
         normed = self.norm(state)
         keys, values = map(heads, self.key_value(normed).split(_WIDTH, -1))

@@ -99,8 +99,10 @@ class _Training:
         modules, store = list(self.theorems), self.corpus.store
         unfit = lemmas.DEPRECATED | lemmas.INSTANCE | lemmas.PLUMBING | lemmas.DEFINITION
         aside = {m: np.array(store.shard_rows[self.corpus.outlines[m].key]) for m in modules[kept:]}
-        self.theorems = {module: self.theorems[module] for module in modules[:kept]}
-        return {module: rows[store.rows.flags[rows] & unfit == 0] for module, rows in aside.items()}
+        generated = {
+            m: r[store.rows.flags[r] & (unfit | lemmas.WRITTEN) == 0] for m, r in aside.items()
+        }
+        return {m: np.concatenate([self.theorems.pop(m), rows]) for m, rows in generated.items()}
 
     def encode(self) -> None:
         """Stage 1, and then the vectors."""

@@ -72,7 +72,8 @@ class DenseIndex:
 
     def _encode(self, tokens: Array) -> Array:
         vectors = self._on_engine(lambda engine: engine.encode(tokens))
-        return np.rint(vectors * self._scale).clip(-127, 127).astype(np.int8)
+        codes: Array = np.rint(vectors * self._scale).clip(-127, 127).astype(np.int8)
+        return codes
 
     def _lacking(self, members: Array) -> Array:
         with self._lock:

@@ -54,7 +54,7 @@ class CpuEngine:
 
     def add(self, members: Array, codes: Array) -> None:
         with self._lock:
-            self._index.add_sa_codes(codes.view(np.uint8) ^ 128, members.astype(np.int64))
+            self._index.add_sa_codes((codes ^ -128).view(np.uint8), members.astype(np.int64))
 
     def foresee(self, codes: Array) -> None:
         """A scan is bound by arithmetic here, so several goals at once gain nothing."""

@@ -67,7 +67,7 @@ class Model:
             if (found := manifest["format"]) != MODEL_FORMAT:
                 advice = "Update DAPS" if found > MODEL_FORMAT else "Train it again"
                 raise DapsError(
-                    f"{problem}: it has format {found}, and this DAPS reads {MODEL_FORMAT}. {advice}"
+                    f"{problem}: its format is {found}, and DAPS reads {MODEL_FORMAT}. {advice}"
                 )
             files = {file: (folder / Path(file).name).read_bytes() for file in manifest["files"]}
             for file in ("ranker.onnx", "dependencies.onnx", *files):

@@ -53,7 +53,7 @@ def _adjacent(rows: Rows, postings: Postings, seen: Seen, node: int, edge: int) 
     if edge == DEPENDS_ON:
         return seen.premise_named[rows.uses[rows.uses_start[node] : rows.uses_start[node + 1]]]
     mentioned = rows.mentions[rows.mentions_start[node] : rows.mentions_start[node + 1]]
-    return (-2 - seen.premise_named[mentioned]).astype(np.int32)  # type: ignore[no-any-return]
+    return (-2 - seen.premise_named[mentioned]).astype(np.int32)
 
 
 @jit

@@ -33,7 +33,7 @@ def _described_lemma(entry: object) -> tuple[bytes, Record]:
             [str(), bytes(name_id), int(flags), bytes(), bytes(uses), str()] as record,
         ]:
             if len(name_id) == 8 and len(uses) % 8 == 0 and 0 <= flags < PLUMBING:
-                return key, Record(*record)
+                return key, Record._make([*record, b""])
     raise DapsError("the request has a malformed lemma", "bad_request")
 
 

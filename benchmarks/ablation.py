@@ -1,0 +1,158 @@
+"""Ranks the same goals by each part of DAPS alone, by rivals and by other models."""
+
+import argparse
+import copy
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import bm25s
+import numpy as np
+import torch
+from daps import Client
+from daps.evaluate.answers import COUNT, Answer, Offline
+from daps.evaluate.benchmark import trial_of
+from daps.evaluate.corpus import Corpus, Goal
+from daps.evaluate.datasets import ProjectDataset
+from daps.evaluate.metrics import summarise
+from daps.jit import Array
+from daps.library.view import EXAMPLE, HIDDEN, PREMISE, View, states_of
+from daps.model.encoders import new_encoder
+from daps.model.export import to_onnx
+from daps.rank.dense import DenseIndex
+from daps.rank.model import Model
+from daps.rank.neighbourhoods import CENTRES
+from daps.rank.ranker import Ranking
+from daps.rank.search import NO_SCORES
+from daps.rank.sources import gather
+from daps.rank.text import Printer
+from matplotlib.figure import Figure
+
+WORD = re.compile(r"[A-Z]+[a-z0-9]*|[^\W_A-Z]+|[^\w\s().;:]")
+PLOTTED = ("daps", "encoder + neighbourhood", "encoder alone", "+ similar proofs", "BM25")
+Rankings = Iterator[tuple[str, Array]]
+
+
+class Bm25:
+    """Its word statistics are those of the whole corpus, which can only help it."""
+
+    def __init__(self, corpus: Corpus) -> None:
+        self.printer, self.index = Printer(corpus.store), bm25s.BM25()
+        self.rows = np.flatnonzero(states_of(corpus.store.rows.flags, True) == PREMISE)
+        texts = [self.words(self.printer.lemma(row)) for row in self.rows.tolist()]
+        self.index.index(texts, show_progress=False)
+
+    @staticmethod
+    def words(text: str) -> list[str]:
+        return [word.lower() for word in WORD.findall(text)]
+
+    def rank(self, view: View, tree: Array) -> Array:
+        scores = self.index.get_scores(sorted(set(self.words(self.printer.statement(tree)))))
+        scores[view.seen.state[self.rows] != PREMISE] = -1
+        return self.rows[np.argpartition(-scores, COUNT)[:COUNT]]
+
+
+def untuned(name: str, corpus: Corpus) -> DenseIndex | None:
+    encoder, shape, tokenizer = new_encoder(name)
+    exported = to_onnx(encoder, torch.ones(3, 9, dtype=torch.long), varying_axes=2)
+    files = {"encoder.onnx": exported, "tokenizer.json": (tokenizer or "").encode()}
+    return corpus.dense_index(Model(name, shape, {}, files))
+
+
+def best(ranking: Ranking) -> Array:
+    rows: Array = ranking.candidates[ranking.order]
+    return rows
+
+
+def with_neighbourhood(daps: Offline, view: View, tree: Array) -> Array:
+    """The encoder's own best, in the order of the neighbourhood encoder."""
+    assert daps.dense
+    vector, hits = daps.dense.search(view, tree)
+    evidence, centres = gather(view, tree, hits), hits.rows[:CENTRES]
+    scores = daps.ranker.neighbourhood_scores(evidence, centres, daps.dense, vector)
+    return centres[np.argsort(-scores[: len(centres)])]
+
+
+def parts(daps: Offline, view: View, tree: Array) -> Rankings:
+    assert daps.dense
+    evidence = gather(view, tree, NO_SCORES)
+    yield "all sources, by reciprocal rank", evidence.fuse(COUNT * 8).rows
+    sources = evidence.sources
+    yield "statement similarity", evidence.usable_best(sources["similar"], COUNT).rows
+    evidence.sources = {n: s for n, s in sources.items() if n.startswith(("similar", "votes"))}
+    yield "+ similar proofs", evidence.fuse(COUNT * 8).rows
+    yield "encoder alone", daps.dense.search(view, tree)[1].rows
+    yield "encoder + neighbourhood", with_neighbourhood(daps, view, tree)
+    yield "daps, encoders off", best(daps.ranker.rank(view, tree, None))
+    yield "daps", best(daps.ranker.rank(view, tree, daps.dense))
+
+
+def unmasked(daps: Offline, corpus: Corpus, leaky: View, goal: Goal) -> Rankings:
+    """The same candidates, with every proof in the graph, the goal's own too."""
+    imported = copy.copy(corpus.view.imported)
+    assert imported
+    proofs = states_of(corpus.store.rows.flags, False) >= EXAMPLE
+    imported.state = np.where(imported.state == HIDDEN, EXAMPLE * proofs, imported.state)
+    leaky.show(imported, corpus.view.declared)
+    yield "unmasked: encoder + neighbourhood", with_neighbourhood(daps, leaky, goal.tree)
+    yield "unmasked: daps", best(daps.ranker.rank(leaky, goal.tree, daps.dense))
+
+
+def plot(figures: dict[str, Any], path: Path) -> None:
+    figure = Figure(figsize=(6.4, 3.6), layout="constrained")
+    axes = figure.subplots()
+    for name in PLOTTED:
+        by_uses = figures[name]["by_uses"]
+        axes.plot([*by_uses], [*by_uses.values()], "o-", label=name.replace("daps", "DAPS"))
+    axes.set(xlabel="visible proofs that use the premise", ylabel="Recall@32", ylim=(0, 100))
+    axes.grid(alpha=0.3)
+    figure.legend(loc="outside right center", fontsize=8, frameon=False)
+    figure.savefig(path, metadata={"Date": None})
+
+
+def measure(arguments: argparse.Namespace) -> dict[str, Any]:
+    dataset = ProjectDataset(Client(arguments.project), arguments.modules)
+    corpus, leaky = dataset.corpus, View(dataset.corpus.store)
+    daps, bm25 = Offline(Model.load(), corpus), Bm25(corpus)
+    others = {Path(name).name: Offline(Model.load(name), corpus) for name in arguments.model}
+    encoders = {f"{name}, untuned": untuned(name, corpus) for name in arguments.untuned}
+    encoders |= {f"{name}: encoder alone": other.dense for name, other in others.items()}
+    trials = []
+    for module, rows in dataset.theorems(arguments.split).items():
+        for goal in corpus.goals(module, rows[:: arguments.every]):
+            view, tree = corpus.view, goal.tree
+            rankings = [("BM25", bm25.rank(view, tree)), *parts(daps, view, tree)]
+            rankings += [(n, d.search(view, tree)[1].rows) for n, d in encoders.items() if d]
+            rankings += [(n, best(o.ranker.rank(view, tree, o.dense))) for n, o in others.items()]
+            rankings += unmasked(daps, corpus, leaky, goal)
+            answers = {
+                name: Answer([*map(corpus.store.name, top[:COUNT])], [0] * len(top[:COUNT]))
+                for name, top in rankings
+            }
+            trials.append(trial_of(corpus, goal, set(), answers))
+    return {name: summarise(trials, name) for name in trials[0].answers}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("project", help="a built Lake project")
+    add("modules", nargs="*", metavar="PREFIX")
+    add("--split", default="held-out")
+    add("--every", type=int, default=1, metavar="N", help="take every Nth theorem")
+    add("--model", action="append", default=[], help="another model to compare with")
+    add("--untuned", action="append", default=[], help="a Hugging Face encoder, as it comes")
+    add("--plot", type=Path, metavar="SVG", help="recall against how often a premise is used")
+    arguments = parser.parse_args()
+    figures = measure(arguments)
+    if arguments.plot:
+        plot(figures, arguments.plot)
+    shown = ("goals", "recall@16", "recall@32", "by_uses", "daps_lead", "daps_lead_interval")
+    for name, row in figures.items():
+        print(json.dumps({"ranking": name} | {key: row.get(key) for key in shown}))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""The typed dependency graph of a project: its statistics, exports and drawings."""

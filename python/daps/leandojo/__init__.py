@@ -1,0 +1,1 @@
+"""Interchange with LeanDojo: its benchmark format and its objects."""
