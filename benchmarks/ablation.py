@@ -24,8 +24,8 @@ from daps.model.export import to_onnx
 from daps.rank.dense import DenseIndex
 from daps.rank.model import Model
 from daps.rank.neighbourhoods import CENTRES
+from daps.rank.preparation import neighbourhood_scores
 from daps.rank.ranker import Ranking
-from daps.rank.search import NO_SCORES
 from daps.rank.sources import gather
 from daps.rank.text import Printer
 from matplotlib.figure import Figure
@@ -68,16 +68,16 @@ def best(ranking: Ranking) -> Array:
 
 def with_neighbourhood(daps: Offline, view: View, tree: Array) -> Array:
     """The encoder's own best, in the order of the neighbourhood encoder."""
-    assert daps.dense
+    assert daps.dense and daps.ranker.neighbourhood
     vector, hits = daps.dense.search(view, tree)
-    evidence, centres = gather(view, tree, hits), hits.rows[:CENTRES]
-    scores = daps.ranker.neighbourhood_scores(evidence, centres, daps.dense, vector)
+    evidence, centres = gather(view, tree), hits.rows[:CENTRES]
+    scores = neighbourhood_scores(daps.ranker.neighbourhood, evidence, centres, daps.dense, vector)
     return centres[np.argsort(-scores[: len(centres)])]
 
 
 def parts(daps: Offline, view: View, tree: Array) -> Rankings:
     assert daps.dense
-    evidence = gather(view, tree, NO_SCORES)
+    evidence = gather(view, tree)
     yield "all sources, by reciprocal rank", evidence.fuse(COUNT * 8).rows
     sources = evidence.sources
     yield "statement similarity", evidence.usable_best(sources["similar"], COUNT).rows

@@ -13,13 +13,13 @@ from daps.rank.ranker import goal_tree
 from lean_dojo import TacticState, Theorem
 from workspace import report
 
-HEAD = "prelude\nimport Init.Core\n"
+HEAD = "prelude\nimport Init.NotationExtra\n"
 PROOFS = """axiom f : Nat → Nat
 axiom f_zero : f 0 = 0
-axiom f_succ (n : Nat) : f (n + 1) = f n
+axiom f_succ (n : Nat) : f n.succ = f n
 theorem f_eq : ∀ n, f n = 0 := by
   intro n
-  induction n
+  induction n using Nat.rec
   · exact f_zero
   · rw [f_succ]; assumption
 theorem f_f (n : Nat) : f (f n) = f 0 := by
@@ -48,7 +48,7 @@ def test_a_written_benchmark_is_read_by_eval_and_train(workspace):
     }
     theorem, _ = json.loads((folder / "by_module" / "test.json").read_text())
     tactics = [step["tactic"] for step in theorem["traced_tactics"]]
-    assert tactics == ["intro n", "induction n", "exact f_zero", "rw [f_succ]", "assumption"]
+    assert tactics == ["intro n", "induction n using Nat.rec", "exact f_zero", "rw [f_succ]", "assumption"]
     rewrite = theorem["traced_tactics"][3]
     text, (premise,) = rewrite["annotated_tactic"]
     assert (text, premise["def_path"], premise["def_pos"]) == (
@@ -56,7 +56,7 @@ def test_a_written_benchmark_is_read_by_eval_and_train(workspace):
         f"{name}.lean",
         [6, 1],
     )
-    assert rewrite["state_before"].endswith("⊢ f (n✝ + 1) = 0")
+    assert rewrite["state_before"].endswith("⊢ f n✝.succ = 0")
     assert rewrite["state_after"].endswith("⊢ f n✝ = 0")
 
     # No Lean from here on.
@@ -99,7 +99,7 @@ def test_the_client_takes_theorems_and_states(workspace, monkeypatch):
     names = [premise.name for premise in client.select(theorem, count=100)]
     assert {"Mine.f_zero", "Mine.f_succ"} <= set(names[:4])
     assert not {"Mine.f_eq", "Mine.f_f"} & set(names)
-    state = TacticState("case succ\nn✝ : Nat\na✝ : f n✝ = 0\n⊢ f (n✝ + 1) = 0", 0)
+    state = TacticState("case succ\nn✝ : Nat\na✝ : f n✝ = 0\n⊢ f n✝.succ = 0", 0)
     (best,) = client.select(state, within=theorem, count=1)
     assert (best.name, best.module) == ("Mine.f_succ", "Lib.Part")
     printed_badly = "α : Type u_1\ninst✝¹ : BEq α\nxs : List α\nk : Nat := 3\nh : Unknown ⋯ ?m.4\n"

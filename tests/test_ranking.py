@@ -47,7 +47,7 @@ theorem {topic}_le (g) : {topic} g ≤ g.order := {topic}_eq g ▸ {topic}Witnes
     for topic in ("girth", "clique"):
         found = workspace.select("import Daps\nimport Graphs", f"∀ g, {topic} g < g.order + 2")
         ours = [name for name in found if name.startswith(tuple(topics))]
-        assert all(name.startswith(topic) for name in ours[:3]) and len(ours) >= 3
+        assert all(name.startswith(topic) for name in ours[:3]) and len(ours) >= 3, ours
 
 
 def test_lemmas_about_what_a_definition_unfolds_to_are_found(workspace):

@@ -44,7 +44,8 @@ partial def subcategoryOf (info : ConstantInfo) : CoreM String := do
   -- An attribute's declaration has the attribute for both ranges.
   let isWritten := !isPart && ranges?.any fun r => r.range != r.selectionRange
   if isWritten then return categoryOf env info
-  let owner? := if isPart || ranges?.isNone then env.find? info.name.getPrefix else none
+  let hasOwner := isPart || ranges?.isNone && !info.isTheorem
+  let owner? := if hasOwner then env.find? info.name.getPrefix else none
   let owner ← owner?.elim (pure (categoryOf env info)) subcategoryOf
   return if owner.endsWith "_derived" then owner else owner ++ "_derived"
 

@@ -62,12 +62,18 @@ class _Reader:
     def __init__(self, text: str, scope: list[str]) -> None:
         tokens = [token for token in _TOKEN.findall(text) if not token.startswith(("--", "/-"))]
         self.tokens, self.scope, self.depth = tokens[:_MAX_TOKENS][::-1], scope, 0
+        self.fuel = 40 * _MAX_TOKENS
 
     def peek(self) -> str:
+        # Binders read their types again, which nested binders could make exponential.
+        self.fuel -= 1
+        if self.fuel < 0:
+            self.tokens = []
         return self.tokens[-1] if self.tokens else ""
 
     def take(self, *only: str) -> str:
-        return self.tokens.pop() if self.tokens and (not only or self.peek() in only) else ""
+        token = self.peek()
+        return self.tokens.pop() if token and (not only or token in only) else ""
 
     def _word(self, word: str) -> bytes:
         first, *fields = word.split(".")

@@ -17,9 +17,10 @@ from daps.jit import Array
 from daps.model.instances import instance_goal
 from daps.rank.dense import DenseIndex
 from daps.rank.hubs import HUB_COLUMNS, HUB_COUNTS, LINK_COUNTS
-from daps.rank.inputs import CANDIDATES, COLUMNS
+from daps.rank.inputs import COLUMNS
 from daps.rank.neighbourhoods import CENTRES, NODE_COLUMNS, NODES, neighbourhoods
-from daps.rank.ranker import prepare
+from daps.rank.preparation import prepare
+from daps.rank.sources import CANDIDATES
 
 # Each array's shape for one goal, and its type.
 Layout = Mapping[str, tuple[tuple[int, ...], str]]

@@ -12,13 +12,13 @@ from daps.rank import hubs, search
 from daps.rank.bags import COVERAGE_COLUMNS, coverage, similarities
 from daps.rank.matching import MATCH_COLUMNS, matches
 from daps.rank.search import Scores
-from daps.rank.sources import SOURCE_WEIGHTS, Evidence
+from daps.rank.sources import CANDIDATES, SOURCE_WEIGHTS, Evidence
 
-CANDIDATES = 768
 _SCORES = len(SOURCE_WEIGHTS) + 4
 # The last columns come from the encoders, and are zero where those have nothing to say.
 HAS_COSINE, COSINE, HAS_NEIGHBOURHOOD, NEIGHBOURHOOD = range(-4, 0)
-COLUMNS = 1 + MATCH_COLUMNS + 3 * COVERAGE_COLUMNS + 2 * _SCORES + 21 - HAS_COSINE
+_FROM_STATEMENTS = 1 + MATCH_COLUMNS + 3 * COVERAGE_COLUMNS
+COLUMNS = _FROM_STATEMENTS + 2 * _SCORES + 21 - HAS_COSINE
 
 
 class Inputs(NamedTuple):
@@ -112,28 +112,32 @@ def note_neighbourhoods(columns: Array, scores: Array) -> None:
     first[..., NEIGHBOURHOOD] = (log_shares / 4 + 2).clip(min=-1) * first[..., HAS_COSINE]
 
 
-def describe(evidence: Evidence, candidates: Scores) -> Inputs:
-    """The network's inputs for up to `CANDIDATES` candidates."""
-    view, members = evidence.view, candidates.rows
-    rows = view.store.rows
-    inputs = Inputs(
+def empty_inputs() -> Inputs:
+    return Inputs(
         np.zeros((CANDIDATES, COLUMNS), np.float32),
         np.zeros((CANDIDATES, sum(hubs.LINK_COUNTS)), np.uint8),
         np.zeros((sum(hubs.HUB_COUNTS), hubs.HUB_COLUMNS), np.float32),
     )
+
+
+def note_statements(evidence: Evidence, members: Array, columns: Array) -> None:
+    """Enters how the candidates' statements fit the goal."""
+    rows, seen = evidence.view.store.rows, evidence.view.seen
+    bags = evidence.bag, evidence.expected, evidence.unfolded
     blocks = [
         np.ones((len(members), 1), np.float32),
         matches(rows, evidence.tree, members),
-        coverage(rows, view.seen, evidence.bag, members),
-        coverage(rows, view.seen, evidence.expected, members),
-        coverage(rows, view.seen, evidence.unfolded, members),
-        _scores(evidence, candidates),
+        *(coverage(rows, seen, bag, members) for bag in bags),
     ]
-    filled = sum(block.shape[1] for block in blocks)
-    np.concatenate(blocks, axis=1, out=inputs.columns[: len(members), :filled])
+    np.concatenate(blocks, axis=1, out=columns[: len(members), :_FROM_STATEMENTS])
+
+
+def note_evidence(evidence: Evidence, candidates: Scores, inputs: Inputs) -> None:
+    """Enters what the sources said of the candidates, where they stand, and what joins them."""
+    columns = inputs.columns[: len(candidates.rows), _FROM_STATEMENTS:HAS_COSINE]
+    columns[:, : 2 * _SCORES] = _scores(evidence, candidates)
     for column, values in zip(
-        range(filled, COLUMNS + HAS_COSINE), _circumstances(evidence, candidates), strict=True
+        columns.T[2 * _SCORES :], _circumstances(evidence, candidates), strict=True
     ):
-        inputs.columns[: len(members), column] = values
+        column[:] = values
     hubs.connect(evidence, candidates, inputs.links, inputs.hubs)
-    return inputs

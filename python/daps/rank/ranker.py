@@ -9,18 +9,17 @@ from daps.errors import DapsError
 from daps.jit import Array
 from daps.library import terms
 from daps.library.view import LOGIC, View
-from daps.rank import hints, reasons, search
+from daps.rank import reasons, search
 from daps.rank.dense import DenseIndex
-from daps.rank.inputs import CANDIDATES, COSINE, HAS_COSINE, Inputs, describe, note_neighbourhoods
+from daps.rank.inputs import Inputs
 from daps.rank.model import Model
-from daps.rank.neighbourhoods import CENTRES, neighbourhoods
-from daps.rank.search import NO_SCORES, Scores
-from daps.rank.sources import Evidence, gather
+from daps.rank.preparation import prepare
+from daps.rank.search import Scores
+from daps.rank.sources import CANDIDATES, Evidence
 from daps.rank.termination import terminating
 
 # A lemma with all the words of a hint has its odds raised by e to this power.
 _HINT_LOG_ODDS = 14.0
-_HINT_CANDIDATES = 96
 
 
 class Suggestion(NamedTuple):
@@ -35,39 +34,6 @@ def goal_tree(statement: bytes) -> Array:
     if not len(tree):
         raise DapsError("the goal is not a term", "bad_request")
     return tree
-
-
-class Prepared(NamedTuple):
-    evidence: Evidence
-    candidates: Array
-    inputs: Inputs
-    # The goal's vector, if there is an encoder.
-    vector: Array | None
-
-
-def _with_hinted(evidence: Evidence, candidates: Scores, hinted: Scores) -> Scores:
-    # Many lemmas may have the words; those like the goal go first. Pure logic is welcome.
-    members, shares = (part[evidence.view.seen.state[hinted.rows] >= LOGIC] for part in hinted)
-    likeness = search.look_up(evidence.sources["similar"], members, evidence.scratch)
-    wanted = evidence.best(Scores(members, shares + likeness / 4), _HINT_CANDIDATES)
-    kept = candidates.rows[: CANDIDATES - _HINT_CANDIDATES]
-    members = np.concatenate([kept, np.setdiff1d(wanted.rows, kept, assume_unique=True)])
-    return Scores(members, search.look_up(candidates, members, evidence.scratch))
-
-
-def prepare(view: View, tree: Array, dense: DenseIndex | None, hint: str = "") -> Prepared:
-    """A goal's evidence, its candidates, and the inputs for them but for their neighbourhoods."""
-    vector, hits = dense.search(view, tree) if dense else (None, NO_SCORES)
-    evidence = gather(view, tree, hits)
-    candidates = evidence.fuse(CANDIDATES)
-    evidence.sources["hint"] = hinted = hints.hinted(evidence, hint)
-    if len(hinted.rows):
-        candidates = _with_hinted(evidence, candidates, hinted)
-    inputs = describe(evidence, candidates)
-    if dense:
-        columns = inputs.columns[: len(candidates.rows)]
-        columns[:, HAS_COSINE], columns[:, COSINE] = 1, 3 * dense.vectors(candidates.rows) @ vector
-    return Prepared(evidence, candidates.rows, inputs, vector)
 
 
 def _suit(caller: str, view: View, members: Array) -> Array:
@@ -143,24 +109,14 @@ class Ranker:
 
     def __init__(self, model: Model) -> None:
         self.model = model
-        self._final, self._neighbourhood = model.network("ranker"), model.network("neighbourhood")
-        self.dependencies = model.network("dependencies")
-
-    def neighbourhood_scores(
-        self, evidence: Evidence, centres: Array, dense: DenseIndex, vector: Array
-    ) -> Array:
-        assert self._neighbourhood
-        nodes, columns = neighbourhoods(evidence, centres)
-        return self._neighbourhood(np.tile(vector, (CENTRES, 1)), dense.vectors(nodes), columns)
+        self._final, self.dependencies = model.network("ranker"), model.network("dependencies")
+        self.neighbourhood = model.network("neighbourhood")
 
     def rank(
         self, view: View, tree: Array, dense: DenseIndex | None, hint: str = "", caller: str = ""
     ) -> Ranking:
         """Without `dense`, as while its vectors are being made, it ranks by the rest."""
-        evidence, candidates, inputs, vector = prepare(view, tree, dense, hint)
-        if self._neighbourhood and dense and vector is not None and len(candidates):
-            scores = self.neighbourhood_scores(evidence, candidates, dense, vector)
-            note_neighbourhoods(inputs.columns, scores)
+        evidence, candidates, inputs, _ = prepare(view, tree, dense, self.neighbourhood, hint)
         assert self._final
         log_odds = self._final(*(values[None] for values in inputs))[0, : len(candidates)]
         log_odds = log_odds.astype(np.float64)

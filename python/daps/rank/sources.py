@@ -1,14 +1,16 @@
 """The candidate sources: each scores some premises from one kind of evidence."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
-from daps.jit import Array
+from daps.jit import Array, jit
 from daps.library import features, terms
 from daps.library.features import SLOTS
 from daps.library.postings import USE_SLOTS
-from daps.library.view import LOGIC, PREMISE, View
+from daps.library.view import LOGIC, PREMISE, Seen, View
 from daps.rank import search
 from daps.rank.analogy import analogues
 from daps.rank.bags import Bag, bag_of_lemmas, bag_of_statement, similarities
@@ -35,6 +37,8 @@ SOURCE_WEIGHTS = {
     "dense": 1.0,
     "dense_votes": 0.5,
 }
+CANDIDATES = 768
+_RECIPROCALS = 1 / np.arange(8, 8 + CANDIDATES, dtype=np.float32)
 _POSTINGS_BUDGET = 60_000
 _NEIGHBOURS = 768
 _FILE_LEMMAS = 400
@@ -44,6 +48,15 @@ _SEEDS = 32
 def _union(*parts: Array, scratch: Array) -> Array:
     members = np.concatenate(parts)
     return search.tally(members, np.ones(len(members), np.float32), scratch).rows
+
+
+@jit
+def _usable(scores: Scores, seen: Seen, goal_is_logic: bool) -> Scores:
+    """Those that may be candidates. Pure logic may, from this file or for such a goal."""
+    kept = np.empty(len(scores.rows), np.bool_)
+    for at, row in enumerate(scores.rows):
+        kept[at] = seen.state[row] >= (LOGIC if goal_is_logic or seen.recency[row] else PREMISE)
+    return Scores(scores.rows[kept], scores.values[kept])
 
 
 @dataclass
@@ -62,29 +75,29 @@ class Evidence:
     definitions: Scores
     neighbours: Scores
     sources: dict[str, Scores]
+    # Each source's usable rows, best first.
+    _ordered: dict[str, Array] = field(default_factory=dict)
 
-    def usable(self, members: Array) -> Array:
-        """Which members may be candidates. Pure logic may, from this file or for such a goal."""
-        seen = self.view.seen
-        if terms.is_logic(self.tree):
-            return seen.state[members] >= LOGIC
-        return seen.state[members] >= np.where(seen.recency[members] > 0, LOGIC, PREMISE)
+    @cached_property
+    def _is_logic(self) -> bool:
+        return terms.is_logic(self.tree)
 
     def best(self, scores: Scores, count: int) -> Scores:
         return search.best(scores, count, self.view.store.rows)
 
     def usable_best(self, scores: Scores, count: int) -> Scores:
-        kept = self.usable(scores.rows)
-        return self.best(Scores(scores.rows[kept], scores.values[kept]), count)
+        return self.best(_usable(scores, self.view.seen, self._is_logic), count)
 
     def fuse(self, count: int) -> Scores:
         """The best `count` over all sources so far, by reciprocal rank."""
-        members, amounts = [], []
-        for name, scores in self.sources.items():
-            top = self.usable_best(scores, count).rows
-            members.append(top)
-            amounts.append(SOURCE_WEIGHTS[name] / np.arange(8, 8 + len(top), dtype=np.float32))
-        fused = search.tally(np.concatenate(members), np.concatenate(amounts), self.scratch)
+        for name in self.sources.keys() - self._ordered.keys():
+            self._ordered[name] = self.usable_best(self.sources[name], CANDIDATES).rows
+        tops = [self._ordered[name][:count] for name in self.sources]
+        amounts = [
+            SOURCE_WEIGHTS[name] * _RECIPROCALS[: len(top)]
+            for name, top in zip(self.sources, tops, strict=True)
+        ]
+        fused = search.tally(np.concatenate(tops), np.concatenate(amounts), self.scratch)
         return self.best(fused, count)
 
     def scan(self, slots: Array, worth: Array, budget: int) -> Scores:
@@ -92,8 +105,10 @@ class Evidence:
         return search.scan(view.store.postings, view.seen, slots, worth, budget, self.scratch)
 
 
-def gather(view: View, tree: Array, dense_hits: Scores) -> Evidence:
-    """Runs every source."""
+def gather(
+    view: View, tree: Array, dense_hits: Callable[[], Scores] = lambda: NO_SCORES
+) -> Evidence:
+    """Runs every source. `dense_hits` is asked late, so that its search can run meanwhile."""
     scratch = np.zeros(len(view.store), np.float32)
     found = np.empty(features.MAX_FEATURES, np.uint32)
     bag = bag_of_statement(found[: features.statement_features(tree, found)])
@@ -102,7 +117,7 @@ def gather(view: View, tree: Array, dense_hits: Scores) -> Evidence:
     _from_similar_proofs(evidence)
     _from_this_file(evidence)
     _from_definitions(evidence)
-    _from_dense_hits(evidence, dense_hits)
+    _from_dense_hits(evidence, dense_hits())
     _from_likely_premises(evidence)
     return evidence
 
