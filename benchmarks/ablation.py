@@ -51,7 +51,8 @@ class Bm25:
     def rank(self, view: View, tree: Array) -> Array:
         scores = self.index.get_scores(sorted(set(self.words(self.printer.statement(tree)))))
         scores[view.seen.state[self.rows] != PREMISE] = -1
-        return self.rows[np.argpartition(-scores, COUNT)[:COUNT]]
+        top = np.argpartition(-scores, COUNT)[:COUNT]
+        return self.rows[top[np.argsort(-scores[top])]]
 
 
 def untuned(name: str, corpus: Corpus) -> DenseIndex | None:

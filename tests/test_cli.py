@@ -124,7 +124,7 @@ def test_a_step_is_labelled_with_what_its_own_tactic_names(workspace, monkeypatc
 
 
 def test_the_papers_labels_have_definitions_and_nothing_ubiquitous(workspace, monkeypatch):
-    trial = both_paths(workspace, monkeypatch, "dependencies")[0]
+    trial = both_paths(workspace, monkeypatch, "dependencies")[1]
     assert {"sumTo", "sumTo_succ"} <= trial.labels.keys() & set(trial.answers["daps"].names)
     assert not {"Eq", "Nat", "le_next"} & trial.labels.keys()
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from daps import Client, DapsError
 from daps.leandojo import printed
+from daps.leandojo.benchmark import BenchmarkDataset
 from daps.rank.model import DEFAULT_MODEL
 from daps.rank.ranker import goal_tree
 from lean_dojo import TacticState, Theorem
@@ -48,7 +49,13 @@ def test_a_written_benchmark_is_read_by_eval_and_train(workspace):
     }
     theorem, _ = json.loads((folder / "by_module" / "test.json").read_text())
     tactics = [step["tactic"] for step in theorem["traced_tactics"]]
-    assert tactics == ["intro n", "induction n using Nat.rec", "exact f_zero", "rw [f_succ]", "assumption"]
+    assert tactics == [
+        "intro n",
+        "induction n using Nat.rec",
+        "exact f_zero",
+        "rw [f_succ]",
+        "assumption",
+    ]
     rewrite = theorem["traced_tactics"][3]
     text, (premise,) = rewrite["annotated_tactic"]
     assert (text, premise["def_path"], premise["def_pos"]) == (
@@ -61,7 +68,7 @@ def test_a_written_benchmark_is_read_by_eval_and_train(workspace):
 
     # No Lean from here on.
     dojo = ("--leandojo", folder / "by_module", "--json")
-    figures = report(workspace.daps("eval", "--task", "steps", *dojo))
+    figures = report(workspace.daps("eval", *dojo))
     assert figures["goals"] == 4 and figures["selectors"]["daps"]["recall@10"] == 100
     options = ("-o", "model", "--from", DEFAULT_MODEL, "--epochs", 1)
     card = report(workspace.daps("train", *options, *dojo))
@@ -80,10 +87,44 @@ def test_source_text_and_a_printed_state_read_as_the_same_term():
     )
     assert printed.read_state(state + "⊢ (card a + 1) ≤ (b.card * 2)\r\n\r\n⊢ False") == declared
     assert printed.read_state(state + "⊢ card a + 1 ≤ a.card * 2") != declared
+    _, barred = printed.read_declaration("theorem t.{u} (a : ℝ) : |a + 1| ≤ ‖a‖ * 2")
+    assert barred == printed.read_state("x : ℝ\n⊢ abs (x + 1) ≤ norm x * 2")
+
+
+def test_only_training_proofs_are_in_a_benchmarks_graph(tmp_path):
+    names = [f"lemma_{n}" for n in range(20)]
+    declared = [*names, "train", "val", "test"]
+    premises = [
+        {"full_name": name, "code": f"theorem {name} : f {n} = 0", "start": [n, 1], "end": [n, 9]}
+        for n, name in enumerate(declared)
+    ]
+    line = {"path": "A.lean", "imports": [], "premises": premises}
+    (tmp_path / "corpus.jsonl").write_text(json.dumps(line))
+    (tmp_path / "random").mkdir()
+    tactic = {"annotated_tactic": ["", [{"full_name": n} for n in names]], "state_before": "⊢ p"}
+    for split in ("train", "val", "test"):
+        theorem = {"file_path": "A.lean", "full_name": split, "traced_tactics": [tactic]}
+        (tmp_path / "random" / f"{split}.json").write_text(json.dumps([theorem]))
+    dataset = BenchmarkDataset(tmp_path / "random", tmp_path / "home")
+    corpus, tested = dataset.corpus, dataset.theorems("held-out")
+    (goal,) = corpus.goals("A", corpus.written("A"))
+    (step,) = corpus.step_goals("A", dataset.steps(tested, lambda *_: None)["A"])
+    assert (corpus.store.name(goal.row), corpus.store.name(step.row)) == ("train", "test")
+    assert len(goal.labels) == len(step.labels) == len(names)
 
 
 def test_any_text_gives_a_term():
-    pieces = [*"()[]{}⟨⟩∀∃→↔∧¬=≤+*^:,.|@↑⁻¹⊢\n", "fun", "=>", ":=", "x", "s.card", "Type", "7", "²"]
+    pieces = [
+        *"()[]{}⟨⟩∀∃→↔∧¬=≤+*^:,.|@↑⁻¹⊢‖\n",
+        "fun",
+        "=>",
+        ":=",
+        "x",
+        "s.card",
+        "Type",
+        "7",
+        "²",
+    ]
     rng = random.Random(0)
     texts = [" ".join(rng.choices(pieces, k=rng.randrange(60))) for _ in range(1500)]
     for text in [*texts, "(" * 5000, "∀ " * 5000, "¬ " * 5000, "a → " * 5000, "∀ a b : " * 300]:

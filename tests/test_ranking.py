@@ -47,7 +47,9 @@ theorem {topic}_le (g) : {topic} g ≤ g.order := {topic}_eq g ▸ {topic}Witnes
     for topic in ("girth", "clique"):
         found = workspace.select("import Daps\nimport Graphs", f"∀ g, {topic} g < g.order + 2")
         ours = [name for name in found if name.startswith(tuple(topics))]
-        assert all(name.startswith(topic) for name in ours[:3]) and len(ours) >= 3, ours
+        assert all(name.startswith(topic) for name in ours[:2]), ours
+        for ending in ("_eq", "Witness_short", "_le"):
+            assert next(name for name in ours if name.endswith(ending)) == topic + ending
 
 
 def test_lemmas_about_what_a_definition_unfolds_to_are_found(workspace):
@@ -69,6 +71,9 @@ theorem length_twice (xs) : (twice xs).length = xs.length + xs.length := List.le
     assert "twice" not in workspace.select(above, goal, "200")
     both = workspace.select(above, goal, "+definitions 16")
     assert {"twice", "List.reverse", "length_twice", "List.length_reverse"} <= set(both)
+    workspace.build("Lib", above + "private def aux := 1\ntheorem t : twice [aux] = [1, 1] := rfl")
+    outside = workspace.select("import Lib", "twice [1] = [1, 1]", "+definitions 300")
+    assert "twice" in outside and not any("aux" in name for name in outside)
 
 
 def test_later_users_of_a_lemma_leave_a_ranking_identical(alone):

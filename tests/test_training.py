@@ -12,8 +12,10 @@ import torch
 from daps import Client, DapsError
 from daps.evaluate.datasets import ProjectDataset
 from daps.model import training
+from daps.model.gpu import TorchEngine
 from daps.model.objective import ABSENT, group_loss, pairwise_loss
 from daps.model.recipe import Recipe
+from daps.rank.engines import CpuEngine
 from daps.rank.model import DEFAULT_MODEL, Model
 from workspace import Workspace, report
 
@@ -54,19 +56,21 @@ def test_a_trained_model_learns_has_a_card_and_serves(trained, alone):
 
 def test_a_killed_run_goes_on_to_the_same_model(trained, workspace):
     command = ["train", MODULES, "-o", "model", *map(str, SMALL)]
-    checkpoint = workspace.folder / "model.training" / "encoder.safetensors"
+    folder = workspace.folder / "model.training"
     environment = workspace.environment | {"LEAN_PATH": str(workspace.folder)}
-    with subprocess.Popen(["daps", *command], cwd=workspace.folder, env=environment) as process:
-        while not checkpoint.exists():
-            assert process.poll() is None
-            time.sleep(0.005)
-        process.kill()
+    # Between two epochs, and then while workers describe goals.
+    for sign in ("encoder.safetensors", "training/used.npy"):
+        with subprocess.Popen(["daps", *command], cwd=workspace.folder, env=environment) as process:
+            while not (folder / sign).exists():
+                assert process.poll() is None
+                time.sleep(0.005)
+            process.kill()
+    checkpoint = folder / "encoder.safetensors"
     saved = checkpoint.read_bytes()
     other = workspace.daps(*command, "--seed", 1)
     assert "with another seed" in other.stderr and checkpoint.read_bytes() == saved
     resumed = workspace.daps(*command)
-    # It starts after an epoch's validation, and so never shows the stage without a figure.
-    assert resumed.returncode == 0 and "training the encoder\n" not in resumed.stderr
+    assert resumed.returncode == 0 and "training the encoder" not in resumed.stderr
     ours, theirs = weights(workspace.folder / "model"), weights(trained[0])
     assert ours.keys() == theirs.keys()
     assert all(np.array_equal(ours[key], theirs[key]) for key in ours)
@@ -111,6 +115,8 @@ def test_a_hugging_face_encoder_trains_and_serves(alone):
     sizes = {"hidden_size": 16, "intermediate_size": 16, "vocab_size": len(words)}
     config = BertConfig(num_hidden_layers=1, num_attention_heads=1, **sizes)
     BertModel(config).save_pretrained(alone.folder / "tiny")
+    missing = alone.daps("train", MODULES, "-o", "model", "--encoder", "./nowhere")
+    assert missing.returncode == 2 and "cannot load the encoder ./nowhere" in missing.stderr
     options = ("--encoder", "tiny", "--no-neighbourhood", "--from", DEFAULT_MODEL)
     card = report(alone.daps("train", MODULES, "-o", "model", *SMALL, *options))
     first, last = card["stages"]["encoder"]["curve"]
@@ -119,8 +125,9 @@ def test_a_hugging_face_encoder_trains_and_serves(alone):
     alone.daps("serve", "--detach", "--model", "model")
     above = "import Daps\nopaque f : Nat → Nat\ntheorem mine (n) : f n = n := sorry"
     assert "mine" in alone.select(above, "∀ n, f (f n) = n", "3")
-    missing = alone.daps("train", MODULES, "-o", "other", "--encoder", "./nowhere")
-    assert missing.returncode == 2 and "cannot load the encoder ./nowhere" in missing.stderr
+    model, tokens = Model.load(str(alone.folder / "model")), np.array([[1, 3, 7], [2, 9, -1]])
+    on_torch, exported = TorchEngine(model, "cpu").encode(tokens), CpuEngine(model).encode(tokens)
+    assert np.allclose(on_torch, exported, atol=1e-5)
 
 
 def named(split, count):
@@ -151,9 +158,16 @@ def test_an_empty_training_set_is_named(workspace):
     assert run.returncode == 2 and "the training modules have no theorems" in run.stderr
 
 
+def test_a_folder_of_the_users_is_not_taken_for_checkpoints(workspace):
+    (notes := workspace.folder / "model.training" / "notes.txt").parent.mkdir()
+    notes.write_text("mine")
+    run = workspace.daps("train", MODULES, "-o", "model")
+    assert run.returncode == 2 and "is in the way" in run.stderr and notes.read_text() == "mine"
+
+
 def test_a_gpu_out_of_memory_keeps_the_checkpoints(workspace, monkeypatch):
     def no_room(*_):
-        raise torch.OutOfMemoryError
+        raise RuntimeError("CUDA error: out of memory")
 
     monkeypatch.setattr(training._Training, "rank", no_room)
     dataset = ProjectDataset(Client(workspace.folder, home=workspace.home), [MODULES])

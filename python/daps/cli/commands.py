@@ -139,7 +139,7 @@ def _eval(client: Client, arguments: Namespace) -> _Report:
         add_row(title, [figures.get(key) for figures in selectors])
     for size in report["selectors"]["daps"]["by_labels"]:
         add_row(f"Recall@32, {size} labels", [figures["by_labels"][size] for figures in selectors])
-    for uses in report["selectors"]["daps"]["by_uses"] if arguments.task != "dependencies" else ():
+    for uses in report["selectors"]["daps"]["by_uses"] if report["task"] != "dependencies" else ():
         add_row(
             f"Recall@32, used {uses} times before",
             [figures["by_uses"][uses] for figures in selectors],

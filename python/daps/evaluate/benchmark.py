@@ -1,7 +1,7 @@
 """`daps eval`: chooses goals, asks the selectors, and reports."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from daps.client import Client, OnProgress
@@ -94,7 +94,7 @@ def run_trials(
     )
     direct = DirectLabels(corpus) if plan.task == "dependencies" else None
     written: dict[str, dict[str, set[str]]] = {}
-    if plan.task == "lemmas" and not plan.leandojo:
+    if plan.task == "lemmas":
         search_path = SearchPath(client.project.search_path)
         written = {module: written_names(search_path.olean(module)) for module in theorems}
     trials = []
@@ -108,10 +108,11 @@ def run_trials(
 
 def evaluate(client: Client, plan: Plan, on_progress: OnProgress) -> dict[str, Any]:
     """Each selector's figures, with the size of what they were measured on."""
+    if plan.leandojo and plan.task == "dependencies":
+        raise DapsError("a LeanDojo Benchmark has no proof terms. Its task is `steps`")
+    plan = replace(plan, task="steps") if plan.leandojo else plan
     if plan.scratch and plan.task != "lemmas":
         raise DapsError("--scratch goes only with the task `lemmas`")
-    if plan.leandojo and plan.task == "dependencies":
-        raise DapsError("a LeanDojo Benchmark has no proof terms. Use the task `steps` or `lemmas`")
     dataset = open_dataset(client, plan.modules, plan.leandojo)
     trials = run_trials(client, dataset, plan, on_progress)
     if not trials:

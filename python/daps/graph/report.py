@@ -71,6 +71,8 @@ def report(
 ) -> dict[str, Any]:
     if format not in FORMATS:
         raise DapsError(f"the format must be one of {', '.join(FORMATS)}, not {format}")
+    if format != FORMATS[0] and not output:
+        raise DapsError(f"name a folder for the {format} export with --output")
     if draw and draw[1].suffix != ".svg":
         raise DapsError(f"a drawing's name must end in .svg, and {draw[1]} does not")
     corpus, modules = Corpus.of_project(client, prefixes), client.project.modules(prefixes)

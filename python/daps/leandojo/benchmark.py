@@ -34,11 +34,13 @@ def _named(tactic: Mapping[str, Any]) -> list[str]:
 
 def _name_id(name: str) -> bytes:
     """Its low half is the hash of the symbol that stands for it in terms."""
-    return xxhash.xxh32_digest(name.encode()) + printed.symbol_hash(name).to_bytes(4)
+    # The top bit would mark a definition.
+    own = xxhash.xxh32_intdigest(name.encode()) >> 1
+    return own.to_bytes(4) + printed.symbol_hash(name).to_bytes(4)
 
 
 class BenchmarkDataset:
-    """A proof's premises are those that its tactics name. Goals see only their past, as always."""
+    """Goals see only their past, as always, and of proofs only those in the training split."""
 
     def __init__(self, folder: Path, home: Path) -> None:
         self._shards = Shards(home)
@@ -88,8 +90,8 @@ class BenchmarkDataset:
             module = module_of(file["path"])
             traced = self._traced.get(module, {})
             uses = {
-                name: [n for t in tactics for n in _named(t)]
-                for name, (_, tactics) in traced.items()
+                name: [n for t in tactics if split == "train" for n in _named(t)]
+                for name, (split, tactics) in traced.items()
             }
             key = xxhash.xxh3_128_hexdigest(json.dumps([_READER, everything, file, uses]).encode())
             imports = tuple(Import(module_of(path)) for path in file["imports"])

@@ -18,7 +18,21 @@ _TOKEN = re.compile(
     re.DOTALL,
 )
 _CLOSERS = {"(": ")", "[": "]", "{": "}", "⦃": "⦄", "⟨": "⟩", "⌊": "⌋", "⌈": "⌉", "⟦": "⟧"}
-_STOPS = {*_CLOSERS.values(), ",", ":", ":=", "=>", "↦", "then", "else", "with", "where", "|", ""}
+_BARS = {"|": "abs", "‖": "norm"}
+_STOPS = {
+    *_CLOSERS.values(),
+    ",",
+    ":",
+    ":=",
+    "=>",
+    "↦",
+    "then",
+    "else",
+    "with",
+    "where",
+    *_BARS,
+    "",
+}
 _BINDERS = {"∀", "∃", "fun", "λ", "∑", "∏", "⋃", "⋂", "⨆", "⨅"}
 _PREFIXES = {"¬": 40, "-": 75, "↑": 100, "⇑": 100, "↥": 100, "@": 100, "#": 100}
 _POSTFIXES = {"⁻¹", "!"}
@@ -105,7 +119,11 @@ class _Reader:
         if token in _PREFIXES:
             operand = self.term(_PREFIXES[token])
             return operand if token == "@" else _constant(token, operand)
-        term = self._bracketed(token) if token in _CLOSERS else self._word(token)
+        if token in _BARS:
+            term = _constant(_BARS[token], self.term(0))
+            self.take(token)
+        else:
+            term = self._bracketed(token) if token in _CLOSERS else self._word(token)
         while self.peek() in (".", *_POSTFIXES):
             suffix = self.take()
             for field in self.take().split(".") if suffix == "." else [suffix]:
@@ -156,7 +174,7 @@ class _Reader:
         )
 
     def term(self, level: int) -> bytes:
-        if self.peek() in _STOPS or self.depth > _MAX_DEPTH:
+        if (self.peek() in _STOPS and self.peek() not in _BARS) or self.depth > _MAX_DEPTH:
             return _UNKNOWN
         self.depth += 1
         left = self._atom()
@@ -185,6 +203,7 @@ _KEYWORDS = (
     "class",
     "inductive",
     "axiom",
+    "alias",
 )
 
 
@@ -196,6 +215,12 @@ def read_declaration(code: str) -> tuple[bool, bytes]:
         keyword = reader.take()
     if _is_word(reader.peek()):
         reader.take()
+    if keyword == "alias":
+        # Its statement is elsewhere, so it can be found by name alone.
+        return True, _constant(keyword)
+    if reader.take("."):
+        while reader.take() not in ("}", ""):
+            pass
     starts = reader.binders()
     reader.take(":")
     statement = reader.term(0)

@@ -105,7 +105,7 @@ def encoder_job(
     if isinstance(encoder, StructureEncoder):
         schedule, negatives = Schedule(epochs, 2e-2, 0.05, 2, 256), 4
     else:
-        schedule, negatives = Schedule(epochs, 1e-4, 0.01, 2, 16), 2
+        schedule, negatives = Schedule(epochs, 1e-4, 0.01, 4, 12), 2
     training, checking = _Pairs(corpus, theorems), _Pairs(corpus, validation)
     contrast = _Contrast(encoder, reader, training, negatives)
 

@@ -70,9 +70,9 @@ def build_encoder(shape: dict[str, Any]) -> nn.Module:
     if "transformer" not in shape:
         return StructureEncoder(shape["width"], shape["buckets"])
     with missing_extra("train", "a text encoder"):
-        from transformers import AutoConfig, AutoModelForTextEncoding
+        from transformers import AutoConfig, AutoModel
     config = AutoConfig.for_model(**shape["transformer"])
-    return TextEncoder(AutoModelForTextEncoding.from_config(config))
+    return TextEncoder(AutoModel.from_config(config))
 
 
 def new_encoder(name: str) -> tuple[nn.Module, dict[str, Any], str | None]:

@@ -24,6 +24,10 @@ _CHECKPOINT_SECONDS = 30
 Figures = dict[str, float]
 
 
+def rounded(figures: Figures) -> Figures:
+    return {name: round(figure, 3) for name, figure in figures.items()}
+
+
 class Team(NamedTuple):
     """The processes that train together. The one of rank 0 does whatever is done once."""
 
@@ -155,7 +159,7 @@ class Fitter:
             if place == per_epoch - 1:
                 with torch.no_grad():
                     figures = {"loss": progress["loss"]} | job.validate()
-                progress["curve"].append({name: round(x, 3) for name, x in figures.items()})
+                progress["curve"].append(rounded(figures))
                 progress["loss"] = 0.0
             if place == per_epoch - 1 or time.monotonic() > saved + _CHECKPOINT_SECONDS:
                 progress["step"] = step + 1

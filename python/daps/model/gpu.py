@@ -1,5 +1,6 @@
 """Keeps the encoder and the vectors on a CUDA device. The search is a torch product."""
 
+import re
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,13 +13,18 @@ from daps.model.encoders import build_encoder
 from daps.model.export import load_weights
 from daps.rank.model import Model
 
+_NO_ROOM = re.compile("out of memory|ALLOC_FAILED")
+
 
 @contextmanager
-def _room() -> Iterator[None]:
+def gpu_memory() -> Iterator[None]:
+    """Raises `MemoryError` for a full device. If another process filled it, torch only says so."""
     try:
         yield
-    except torch.OutOfMemoryError as error:
-        raise MemoryError from error
+    except RuntimeError as error:
+        if isinstance(error, torch.OutOfMemoryError) or _NO_ROOM.search(str(error)):
+            raise MemoryError from error
+        raise
 
 
 class TorchEngine:
@@ -29,9 +35,9 @@ class TorchEngine:
     def __init__(self, model: Model, device: str = "cuda") -> None:
         assert model.encoder_shape
         self._device, self._lock = torch.device(device), threading.Lock()
-        self.device = f"cuda ({torch.cuda.get_device_name()})" if device == "cuda" else "torch"
         encoder = load_weights(build_encoder(model.encoder_shape), model, "encoder")
-        with _room():
+        with gpu_memory():
+            self.device = f"cuda ({torch.cuda.get_device_name()})" if device == "cuda" else "torch"
             self._encoder = encoder.to(self._device)
             self._vectors = torch.zeros(0, model.encoder_shape["width"], device=self._device)
         self._foreseen: dict[bytes, torch.Tensor] = {}
@@ -40,12 +46,12 @@ class TorchEngine:
         return torch.from_numpy(array).to(self._device)
 
     def encode(self, tokens: Array) -> Array:
-        with _room(), torch.inference_mode():
+        with gpu_memory(), torch.inference_mode():
             vectors: Array = self._encoder(self._put(tokens)).cpu().numpy()
         return vectors
 
     def add(self, members: Array, codes: Array) -> None:
-        with _room(), self._lock:
+        with gpu_memory(), self._lock:
             if (needed := int(members.max(initial=-1)) + 1) > len(self._vectors):
                 spare = (0, 0, 0, needed + needed // 4 - len(self._vectors))
                 self._vectors = torch.nn.functional.pad(self._vectors, spare)
@@ -53,12 +59,12 @@ class TorchEngine:
             self._foreseen = {}
 
     def foresee(self, codes: Array) -> None:
-        with _room(), self._lock:
+        with gpu_memory(), self._lock:
             products = self._put(codes).float() @ self._vectors.T
             self._foreseen = dict(zip(map(np.ndarray.tobytes, codes), products, strict=True))
 
     def nearest(self, code: Array, wanted: Array, count: int) -> tuple[Array, Array]:
-        with _room(), self._lock:
+        with gpu_memory(), self._lock:
             products = self._foreseen.get(code.tobytes())
             if products is None:
                 products = self._vectors @ self._put(code).float()

@@ -140,5 +140,5 @@ def dependencies_job(network: nn.Module, training: Examples, validation: Example
             validation, lambda some: network(*_tensors(network, validation, some, "columns"))
         )
 
-    schedule = Schedule(6, 6e-3, 0.01, 2, 16)
+    schedule = Schedule(10, 6e-3, 0.01, 2, 16)
     return Job("dependencies", network, schedule, places_of(training), losses, validate)

@@ -1,16 +1,14 @@
 """`daps train`: the stages in order. Each leaves files, from which a second run goes on."""
 
-import json
 import os
-import shutil
 from collections.abc import Iterator
-from dataclasses import asdict, replace
+from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-import xxhash
 
 from daps.client import OnProgress
 from daps.errors import DapsError
@@ -18,6 +16,7 @@ from daps.evaluate.datasets import Dataset, Theorems
 from daps.evaluate.direct import DirectLabels
 from daps.library import lemmas
 from daps.model import cards, stages
+from daps.model.checkpoints import checkpoints_in
 from daps.model.contrast import encoder_job
 from daps.model.encoders import new_encoder
 from daps.model.examples import (
@@ -31,13 +30,14 @@ from daps.model.examples import (
     write_ranking_examples,
 )
 from daps.model.export import load_weights, to_onnx, write_model
-from daps.model.fitting import Fitter, Job, Team, joined_team
+from daps.model.fitting import Fitter, Job, joined_team, rounded
+from daps.model.gpu import gpu_memory
 from daps.model.neighbourhood import NeighbourhoodEncoder
 from daps.model.network import DependencyNetwork, Network
 from daps.model.recipe import NO_ENCODER, STRUCTURE, Recipe
 from daps.rank import dependencies
 from daps.rank.dense import DenseIndex
-from daps.rank.model import DEFAULT_MODEL, MODEL_FORMAT, Model
+from daps.rank.model import DEFAULT_MODEL, Model
 from daps.rank.neighbourhoods import CENTRES, NODE_COLUMNS, NODES
 from daps.rank.ranker import Ranker
 from daps.rank.readers import reader_for
@@ -97,6 +97,9 @@ class _Training:
         counts = np.array([len(rows) for rows in self.theorems.values()]).clip(max=_MAX_PER_MODULE)
         kept = np.searchsorted(counts.cumsum(), min(self.recipe.goals, counts.sum() // 2)) + 1
         modules, store = list(self.theorems), self.corpus.store
+        if len(modules) < 2:
+            raise DapsError("an encoder needs two training modules. Use --encoder none, or --from")
+        kept = min(kept, len(modules) - 1)
         unfit = lemmas.DEPRECATED | lemmas.INSTANCE | lemmas.PLUMBING | lemmas.DEFINITION
         aside = {m: np.array(store.shard_rows[self.corpus.outlines[m].key]) for m in modules[kept:]}
         generated = {
@@ -120,7 +123,9 @@ class _Training:
             self.files |= {"tokenizer.json": tokenizer.encode()} if tokenizer else {}
             reader, aside = reader_for(store, tokenizer), self._set_aside_for_encoder()
             schedule = recipe.encoder_epochs, recipe.loss
-            self._fit(encoder_job(self.corpus, aside, self.validation, encoder, reader, *schedule))
+            # A LeanDojo Benchmark's validation proofs are not in the graph.
+            unseen = self.theorems if recipe.leandojo else self.validation
+            self._fit(encoder_job(self.corpus, aside, unseen, encoder, reader, *schedule))
             example = torch.from_numpy(reader.lemmas(np.arange(3)))
             self._export("encoder", encoder, example, axes=2 if tokenizer else 1)
         self.model = replace(self.model, encoder_shape=shape)
@@ -187,7 +192,8 @@ class _Training:
     def rank(self) -> None:
         """The final ranking, which fuses the encoders' scores with all other evidence."""
         recipe = self.recipe
-        count, replays = min(recipe.goals, _VALIDATION_GOALS), -(-recipe.step_modules // 5)
+        count = min(recipe.goals, _VALIDATION_GOALS)
+        replays = len(self.validation) if recipe.leandojo else -(-recipe.step_modules // 5)
         training = self._examples(
             "training", self.theorems, recipe.goals, recipe.step_modules, TRAINING_MIX
         )
@@ -204,7 +210,7 @@ class _Training:
         with torch.no_grad():
             before = job.validate() if self.start and self.is_first else None
         self._fit(job)
-        self.reports["ranker"]["before"] = before
+        self.reports["ranker"]["before"] = before and rounded(before)
         example = [torch.tensor(training[name][:1]) for name in ("columns", "links", "hubs")]
         self._export("ranker", network, example[0].float(), example[1], example[2].float())
 
@@ -226,8 +232,11 @@ class _Training:
     def rank_dependencies(self) -> None:
         """The network behind `+definitions`, on top of the finished ranker."""
         recipe = self.recipe
-        if self.start and recipe.adapt:
-            self.files["dependencies.onnx"] = self.start.files["dependencies.onnx"]
+        # A LeanDojo Benchmark has no proof terms to learn this from.
+        if recipe.adapt or recipe.leandojo:
+            self.files["dependencies.onnx"] = (self.start or Model.load()).files[
+                "dependencies.onnx"
+            ]
             return
         count = min(recipe.goals, _DEPENDENCY_GOALS)
         parts = {
@@ -261,30 +270,12 @@ class _Training:
         }
 
 
-def _claim(folder: Path, dataset: Dataset, recipe: Recipe, team: Team) -> None:
-    """Checkpoints go on only with what they were made from, and are never overwritten."""
-    keys = "".join(sorted(outline.key for outline in dataset.corpus.outlines.values()))
-    claim = asdict(recipe) | {
-        "corpus": xxhash.xxh3_64_hexdigest(keys.encode()),
-        "format": MODEL_FORMAT,
-    }
-    path, wanted = folder / "recipe.json", json.loads(json.dumps(claim))
-    if team.rank == 0 and not path.exists():
-        write_atomically(path, json.dumps(claim).encode())
-    team.wait()
-    if differing := [
-        key for key, was in json.loads(path.read_bytes()).items() if wanted.get(key) != was
-    ]:
-        raise DapsError(
-            f"{folder} has checkpoints of a run with another {' and '.join(differing)}. "
-            "Repeat that run's command to go on with it, or choose another output"
-        )
-
-
 def train(
     dataset: Dataset, output: Path, recipe: Recipe, device: str, on_progress: OnProgress
 ) -> dict[str, Any]:
     """Writes a model to `output`, unless adapting gained nothing. Returns its card."""
+    if recipe.adapt and (recipe.encoder or not recipe.neighbourhood):
+        raise DapsError("--adapt tunes the ranker alone. To change an encoder, use --from")
     if recipe.adapt and not recipe.start:
         recipe = replace(recipe, start=os.environ.get("DAPS_MODEL") or DEFAULT_MODEL)
     folder = output.with_name(f"{output.name}.training")
@@ -293,23 +284,25 @@ def train(
         training = _Training(
             dataset, recipe, Fitter(folder, team, recipe.seed, on_progress), output
         )
-        _claim(folder, dataset, recipe, team)
-        try:
-            training.encode()
-            training.rank()
-            training.rank_dependencies()
-        except torch.OutOfMemoryError as error:
-            raise DapsError(
-                f"the GPU ran out of memory. The checkpoints in {folder} are kept: run the same "
-                "command again when it has room, or with --device cpu"
-            ) from error
-        if team.rank:
-            return {}
-        card = training.card()
-        if card["kept"]:
-            curves = (folder / "curves.svg").read_bytes()
-            documents = {"README.md": cards.readme(card), "curves.svg": curves}
-            write_model(replace(training.model, card=card), documents)
-        if not os.environ.get("KEEP_TRAINING"):
-            shutil.rmtree(folder)
-        return card
+        with checkpoints_in(folder, dataset.corpus, recipe) if team.rank == 0 else nullcontext():
+            team.wait()
+            try:
+                with gpu_memory():
+                    training.encode()
+                    training.rank()
+                    training.rank_dependencies()
+            except MemoryError as error:
+                raise DapsError(
+                    f"training ran out of memory. The checkpoints in {folder} are kept: run the "
+                    "same command again when the GPU has room, or with --device cpu"
+                ) from error
+            # No process reads the folder after this.
+            team.wait()
+            if team.rank:
+                return {}
+            card = training.card()
+            if card["kept"]:
+                curves = (folder / "curves.svg").read_bytes()
+                documents = {"README.md": cards.readme(card), "curves.svg": curves}
+                write_model(replace(training.model, card=card), documents)
+            return card

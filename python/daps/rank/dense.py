@@ -3,7 +3,7 @@
 import logging
 import threading
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -43,7 +43,8 @@ class DenseIndex:
         self._embedded = np.zeros(0, bool)
         self._lock, self._loading = threading.RLock(), threading.Lock()
         digest = xxhash.xxh3_64_hexdigest(model.files["encoder.onnx"])
-        self._path = cache and cache / f"{digest}.vectors"
+        # A GPU's sums may round differently.
+        self._path = cache and cache / f"{digest}{'-gpu' * self.on_gpu}.vectors"
         self._loaded: set[str] = set()
         self._foreseen: dict[bytes, Array] = {}
 
@@ -90,16 +91,19 @@ class DenseIndex:
             self._on_engine(lambda engine: engine.add(*self._searchable(members[new])))
             self._embedded[members] = True
 
-    def embed(self, members: Array) -> int:
+    def _embed(self, members: Array, store_lock: AbstractContextManager[object]) -> int:
         """Gives these rows vectors. Returns how many had none."""
         flags = self.store.rows.flags[members]
         wanted = (states_of(flags, with_private=True) != HIDDEN) & (flags & lemmas.PLUMBING == 0)
         members = members[wanted & self._lacking(members)]
         # Lemmas of like size need little padding.
         members = members[np.argsort(self.store.rows.size[members], kind="stable")]
-        for start in range(0, len(members), self.engine.batch):
-            some = members[start : start + self.engine.batch]
-            self._put(some, self._encode(self._reader.lemmas(some)))
+        batch = self.engine.batch
+        for start in range(0, len(members), batch):
+            some = members[start : start + batch]
+            with store_lock:
+                tokens = self._reader.lemmas(some)
+            self._put(some, self._encode(tokens))
         return len(members)
 
     def _rows_of(self, keys: Iterable[str]) -> Array:
@@ -115,8 +119,7 @@ class DenseIndex:
             saved = self._read_cache() if len(self._rows_of(new)) > _WORTH_SAVING else {}
             if found := [key for key in new if key in saved]:
                 self._put(self._rows_of(found), np.concatenate([saved[key] for key in found]))
-            made = self.embed(self._rows_of(new))
-            self._lacking(self._rows_of([]))
+            made = self._embed(self._rows_of(new), self.store.lock)
             self._loaded |= set(new)
             if self._path and made > _WORTH_SAVING:
                 saved |= {key: self._codes[self._rows_of([key])] for key in self._loaded}
@@ -146,7 +149,8 @@ class DenseIndex:
 
     def search(self, view: View, tree: Array) -> tuple[Array, Scores]:
         """The goal's vector, and the nearest visible premises with their odds against the best."""
-        self.embed(view.declared)
+        # Whoever has a view holds the store's lock, perhaps in another thread.
+        self._embed(view.declared, nullcontext())
         code = self._foreseen.get(tree.tobytes())
         if code is None:
             code = self._encode(self._reader.goals([tree]))[0]

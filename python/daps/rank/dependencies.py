@@ -127,10 +127,10 @@ def describe(ranking: Ranking, stated: Array) -> Candidates:
         np.concatenate, zip(*sources[:1] * 8, *sources[1:2] * 16, *sources[2:], strict=True)
     )
     pooled = search.tally(numbers, amounts, scratch)
-    present = named[pooled.rows] >= 0
-    members = ranking.evidence.best(
-        Scores(named[pooled.rows[present]], pooled.values[present]), CANDIDATES
-    ).rows
+    found = named[pooled.rows]
+    private = (rows.flags[found] & lemmas.PRIVATE > 0) & ~np.isin(found, view.declared)
+    present = (found >= 0) & ~private
+    members = ranking.evidence.best(Scores(found[present], pooled.values[present]), CANDIDATES).rows
     numbers, flags = rows.name_number[members].astype(np.int64), rows.flags[members]
     is_stated, chance, *voted = (search.look_up(source, numbers, scratch) for source in sources)
     kinds = (lemmas.DEFINITION, lemmas.INSTANCE, lemmas.PLUMBING, lemmas.LOGIC)

@@ -95,12 +95,18 @@ class Service:
     def foresee(self, selects: Sequence[Fields]) -> None:
         """Has a GPU encode and score the goals of these `select` requests in one batch."""
         dense = self._contexts.dense
-        if len(selects) > 1 and dense and dense.on_gpu and self._compiled.done():
+        if len(selects) < 2 or not (dense and dense.on_gpu):
+            return
+        trees = []
+        for params in selects:
             # A bad request gets its error in its turn.
-            with suppress(DapsError, TypeError):
-                for params in selects:
+            with suppress(Exception):
+                if not self._progress(self._contexts.get(field(params, "context", str))):
                     self._learn(params)
-                dense.foresee([goal_tree(field(params, "goal", bytes)) for params in selects])
+                    trees.append(goal_tree(field(params, "goal", bytes)))
+        with suppress(RuntimeError), self._contexts.store.lock:
+            if trees:
+                dense.foresee(trees)
 
     def _rank(
         self, context: Context, params: Fields, is_whole: bool

@@ -1,0 +1,55 @@
+"""The folder in which a training run keeps all that it needs to go on after a kill."""
+
+import json
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+
+import xxhash
+from filelock import FileLock, Timeout
+
+from daps.errors import DapsError
+from daps.evaluate.corpus import Corpus
+from daps.model.recipe import Recipe
+from daps.rank.model import MODEL_FORMAT
+from daps.storage import write_atomically
+
+# Tells the folder from one of the user's own.
+_MARK = "made-by-daps"
+
+
+def _claim(folder: Path, corpus: Corpus, recipe: Recipe) -> None:
+    keys = "".join(sorted(outline.key for outline in corpus.outlines.values()))
+    made_from = {"corpus": xxhash.xxh3_64_hexdigest(keys.encode()), "format": MODEL_FORMAT}
+    claim, path = json.dumps(asdict(recipe) | made_from), folder / "recipe.json"
+    earlier = json.loads(path.read_bytes()) if path.exists() else {}
+    if differing := [key for key, was in earlier.items() if json.loads(claim).get(key) != was]:
+        if any(folder.glob("*.safetensors")):
+            raise DapsError(
+                f"{folder} has checkpoints of a run with another {' and '.join(differing)}. "
+                "Repeat that run's command to go on with it, or choose another output"
+            )
+        for examples in folder.glob("*/"):
+            shutil.rmtree(examples)
+        (folder / "entered").unlink(missing_ok=True)
+    write_atomically(path, claim.encode())
+
+
+@contextmanager
+def checkpoints_in(folder: Path, corpus: Corpus, recipe: Recipe) -> Iterator[None]:
+    """Checkpoints go on only with what they were made from, and go only when the run succeeds."""
+    if any(folder.glob("*")) and not (folder / _MARK).exists():
+        raise DapsError(f"{folder} is in the way of the checkpoints. Choose another output")
+    folder.mkdir(exist_ok=True)
+    (folder / _MARK).touch()
+    try:
+        # The workers of a run that was just killed take a moment to notice.
+        running = FileLock(folder / "running.lock").acquire(timeout=3)
+    except Timeout:
+        raise DapsError(f"another run is training in {folder}") from None
+    with running:
+        _claim(folder, corpus, recipe)
+        yield
+    shutil.rmtree(folder)
