@@ -15,7 +15,7 @@ _MAX_LABELS = 32
 
 class DirectLabels:
     def __init__(self, corpus: Corpus) -> None:
-        self._corpus = corpus
+        self.corpus = corpus
         store = corpus.store
         self._stated: dict[int, Array] = {}
         for outline in corpus.outlines.values():
@@ -36,12 +36,12 @@ class DirectLabels:
         return self._stated.get(row, np.zeros(0, np.int64))
 
     def _all(self, row: int) -> Array:
-        in_proof = dependencies_of(self._corpus.store.rows, np.array([row])).premises
+        in_proof = dependencies_of(self.corpus.store.rows, np.array([row])).premises
         return np.union1d(in_proof, self.stated(row))
 
     def goals(self, module: str, rows: Array) -> Iterator[Goal]:
         """Like `Corpus.goals`. Too many labels are cut: theorems first, then in order of hash."""
-        corpus, table = self._corpus, self._corpus.store.rows
+        corpus, table = self.corpus, self.corpus.store.rows
         for goal in corpus.statements(module, rows):
             numbers = self._all(goal.row)
             labels = rows_by_name(corpus.view)[numbers[~self._is_common[numbers]]]

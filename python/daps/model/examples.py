@@ -13,13 +13,16 @@ from daps.client import OnProgress
 from daps.errors import DapsError
 from daps.evaluate.corpus import Corpus, Goal, Step
 from daps.evaluate.datasets import Theorems
+from daps.evaluate.direct import DirectLabels
 from daps.jit import Array
 from daps.model.instances import instance_goal
+from daps.rank import dependencies
 from daps.rank.dense import DenseIndex
 from daps.rank.hubs import HUB_COLUMNS, HUB_COUNTS, LINK_COUNTS
 from daps.rank.inputs import COLUMNS
 from daps.rank.neighbourhoods import CENTRES, NODE_COLUMNS, NODES, neighbourhoods
 from daps.rank.preparation import prepare
+from daps.rank.ranker import Ranker
 from daps.rank.sources import CANDIDATES
 
 # Each array's shape for one goal, and its type.
@@ -154,3 +157,26 @@ def write_ranking_examples(
 
     room = {m: len(theorems.get(m, ())) + len(steps.get(m, ())) for m in [*theorems, *steps]}
     write_examples(folder, _layout(dense), room, examples_of, on_progress)
+
+
+def write_dependency_examples(
+    folder: Path,
+    labels: DirectLabels,
+    ranker: Ranker,
+    dense: DenseIndex | None,
+    theorems: Theorems,
+    on_progress: OnProgress,
+) -> None:
+    """Examples for the network behind `+definitions`."""
+
+    def examples_of(module: str) -> Iterator[Example]:
+        for goal in labels.goals(module, theorems[module]):
+            ranking = ranker.rank(labels.corpus.view, goal.tree, dense)
+            members, columns = dependencies.describe(ranking, labels.stated(goal.row))
+            used = np.pad(np.isin(members, goal.labels), (0, len(columns) - len(members)))
+            yield {"columns": columns, "used": used, "label_counts": len(goal.labels)}
+
+    size = dependencies.CANDIDATES
+    layout = {"columns": ((size, dependencies.COLUMNS), "f2"), "used": ((size,), "u1")}
+    room = {module: len(rows) for module, rows in theorems.items()}
+    write_examples(folder, layout, room, examples_of, on_progress)

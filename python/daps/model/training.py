@@ -1,7 +1,6 @@
 """`daps train`: the stages in order. Each leaves files, from which a second run goes on."""
 
 import os
-from collections.abc import Iterator
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
@@ -21,12 +20,11 @@ from daps.model.contrast import encoder_job
 from daps.model.encoders import new_encoder
 from daps.model.examples import (
     TRAINING_MIX,
-    Example,
     Examples,
     Mix,
     open_examples,
     sample,
-    write_examples,
+    write_dependency_examples,
     write_ranking_examples,
 )
 from daps.model.export import load_weights, to_onnx, write_model
@@ -214,21 +212,6 @@ class _Training:
         example = [torch.tensor(training[name][:1]) for name in ("columns", "links", "hubs")]
         self._export("ranker", network, example[0].float(), example[1], example[2].float())
 
-    def _dependency_examples(self, name: str, theorems: Theorems, labels: DirectLabels) -> None:
-        ranker = Ranker(self.model)
-
-        def examples_of(module: str) -> Iterator[Example]:
-            for goal in labels.goals(module, theorems[module]):
-                ranking = ranker.rank(self.corpus.view, goal.tree, self.dense)
-                members, columns = dependencies.describe(ranking, labels.stated(goal.row))
-                used = np.pad(np.isin(members, goal.labels), (0, len(columns) - len(members)))
-                yield {"columns": columns, "used": used, "label_counts": len(goal.labels)}
-
-        size = dependencies.CANDIDATES
-        layout = {"columns": ((size, dependencies.COLUMNS), "f2"), "used": ((size,), "u1")}
-        room = {module: len(rows) for module, rows in theorems.items()}
-        write_examples(self.folder / name, layout, room, examples_of, self.fitter.on_progress)
-
     def rank_dependencies(self) -> None:
         """The network behind `+definitions`, on top of the finished ranker."""
         recipe = self.recipe
@@ -244,9 +227,16 @@ class _Training:
             "validation-dependencies": sample(self.validation, count // 8 + 32, _MAX_PER_MODULE, 0),
         }
         if self.is_first:
-            labels = DirectLabels(self.corpus)
+            labels, ranker = DirectLabels(self.corpus), Ranker(self.model)
             for name, theorems in parts.items():
-                self._dependency_examples(name, theorems, labels)
+                write_dependency_examples(
+                    self.folder / name,
+                    labels,
+                    ranker,
+                    self.dense,
+                    theorems,
+                    self.fitter.on_progress,
+                )
         self.fitter.team.wait()
         torch.manual_seed(recipe.seed)
         network = DependencyNetwork()
