@@ -14,7 +14,7 @@ import torch
 from daps import Client
 from daps.evaluate.answers import COUNT, Answer, Offline
 from daps.evaluate.benchmark import trial_of
-from daps.evaluate.corpus import Corpus, Goal
+from daps.evaluate.corpus import Corpus
 from daps.evaluate.datasets import ProjectDataset
 from daps.evaluate.metrics import summarise
 from daps.jit import Array
@@ -22,7 +22,7 @@ from daps.library.view import EXAMPLE, HIDDEN, PREMISE, View, states_of
 from daps.model.encoders import new_encoder
 from daps.model.export import to_onnx
 from daps.rank.dense import DenseIndex
-from daps.rank.model import Model
+from daps.rank.model import DEFAULT_MODEL, Model
 from daps.rank.neighbourhoods import CENTRES
 from daps.rank.preparation import neighbourhood_scores
 from daps.rank.ranker import Ranking
@@ -31,7 +31,7 @@ from daps.rank.text import Printer
 from matplotlib.figure import Figure
 
 WORD = re.compile(r"[A-Z]+[a-z0-9]*|[^\W_A-Z]+|[^\w\s().;:]")
-PLOTTED = ("daps", "encoder + neighbourhood", "encoder alone", "+ similar proofs", "BM25")
+PLOTTED = ("daps", "daps: encoder alone", "+ similar proofs", "statement similarity", "BM25")
 Rankings = Iterator[tuple[str, Array]]
 
 
@@ -76,29 +76,30 @@ def with_neighbourhood(daps: Offline, view: View, tree: Array) -> Array:
     return centres[np.argsort(-scores[: len(centres)])]
 
 
-def parts(daps: Offline, view: View, tree: Array) -> Rankings:
-    assert daps.dense
+def sparse_parts(view: View, tree: Array) -> Rankings:
     evidence = gather(view, tree)
-    yield "all sources, by reciprocal rank", evidence.fuse(COUNT * 8).rows
+    yield "all sparse sources", evidence.fuse(COUNT * 8).rows
     sources = evidence.sources
     yield "statement similarity", evidence.usable_best(sources["similar"], COUNT).rows
     evidence.sources = {n: s for n, s in sources.items() if n.startswith(("similar", "votes"))}
     yield "+ similar proofs", evidence.fuse(COUNT * 8).rows
-    yield "encoder alone", daps.dense.search(view, tree)[1].rows
-    yield "encoder + neighbourhood", with_neighbourhood(daps, view, tree)
-    yield "daps, encoders off", best(daps.ranker.rank(view, tree, None))
-    yield "daps", best(daps.ranker.rank(view, tree, daps.dense))
 
 
-def unmasked(daps: Offline, corpus: Corpus, leaky: View, goal: Goal) -> Rankings:
+def model_parts(name: str, daps: Offline, view: View, tree: Array) -> Rankings:
+    yield name, best(daps.ranker.rank(view, tree, daps.dense))
+    if daps.dense:
+        yield f"{name}: encoder alone", daps.dense.search(view, tree)[1].rows
+    if daps.ranker.neighbourhood:
+        yield f"{name}: encoder + neighbourhood", with_neighbourhood(daps, view, tree)
+
+
+def unmask(leaky: View, view: View) -> None:
     """The same candidates, with every proof in the graph, the goal's own too."""
-    imported = copy.copy(corpus.view.imported)
+    imported = copy.copy(view.imported)
     assert imported
-    proofs = states_of(corpus.store.rows.flags, False) >= EXAMPLE
+    proofs = states_of(view.store.rows.flags, False) >= EXAMPLE
     imported.state = np.where(imported.state == HIDDEN, EXAMPLE * proofs, imported.state)
-    leaky.show(imported, corpus.view.declared)
-    yield "unmasked: encoder + neighbourhood", with_neighbourhood(daps, leaky, goal.tree)
-    yield "unmasked: daps", best(daps.ranker.rank(leaky, goal.tree, daps.dense))
+    leaky.show(imported, view.declared)
 
 
 def plot(figures: dict[str, Any], path: Path) -> None:
@@ -116,18 +117,21 @@ def plot(figures: dict[str, Any], path: Path) -> None:
 def measure(arguments: argparse.Namespace) -> dict[str, Any]:
     dataset = ProjectDataset(Client(arguments.project), arguments.modules)
     corpus, leaky = dataset.corpus, View(dataset.corpus.store)
-    daps, bm25 = Offline(Model.load(), corpus), Bm25(corpus)
-    others = {Path(name).name: Offline(Model.load(name), corpus) for name in arguments.model}
+    names = {"daps": DEFAULT_MODEL} | {Path(name).name: name for name in arguments.model}
+    models = {name: Offline(Model.load(folder), corpus) for name, folder in names.items()}
     encoders = {f"{name}, untuned": untuned(name, corpus) for name in arguments.untuned}
-    encoders |= {f"{name}: encoder alone": other.dense for name, other in others.items()}
-    trials = []
-    for module, rows in dataset.theorems(arguments.split).items():
+    bm25, trials = Bm25(corpus), []
+    for module, rows in dataset.theorems(arguments.split, with_imports=arguments.imports).items():
         for goal in corpus.goals(module, rows[:: arguments.every]):
             view, tree = corpus.view, goal.tree
-            rankings = [("BM25", bm25.rank(view, tree)), *parts(daps, view, tree)]
+            rankings = [("BM25", bm25.rank(view, tree)), *sparse_parts(view, tree)]
             rankings += [(n, d.search(view, tree)[1].rows) for n, d in encoders.items() if d]
-            rankings += [(n, best(o.ranker.rank(view, tree, o.dense))) for n, o in others.items()]
-            rankings += unmasked(daps, corpus, leaky, goal)
+            rankings += [("daps, no vectors", best(models["daps"].ranker.rank(view, tree, None)))]
+            unmask(leaky, view)
+            for name, model in models.items():
+                rankings += model_parts(name, model, view, tree)
+                if model.ranker.neighbourhood:
+                    rankings += model_parts(f"unmasked {name}", model, leaky, tree)
             answers = {
                 name: Answer([*map(corpus.store.name, top[:COUNT])], [0] * len(top[:COUNT]))
                 for name, top in rankings
@@ -142,6 +146,7 @@ def main() -> None:
     add("project", help="a built Lake project")
     add("modules", nargs="*", metavar="PREFIX")
     add("--split", default="held-out")
+    add("--imports", action="store_true", help="take goals from the imported modules too")
     add("--every", type=int, default=1, metavar="N", help="take every Nth theorem")
     add("--model", action="append", default=[], help="another model to compare with")
     add("--untuned", action="append", default=[], help="a Hugging Face encoder, as it comes")

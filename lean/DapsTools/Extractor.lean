@@ -94,11 +94,14 @@ def findRange? (ranges : NameMap DeclarationRanges) : Name → Option Declaratio
   | name@(.str parent _) => ranges.find? name <|> findRange? ranges parent
   | _ => none
 
+def pushPosition (out : ByteArray) (position : Position) : ByteArray :=
+  pushUInt64 out (position.line.toUInt64 <<< 32 ||| position.column.toUInt64)
+
 /--
 Each declaration's record, the constants in its statement, its place in the source, and whether
-someone wrote its proof there. `definitions` is "none", "names" or "bodies".
+someone wrote its proof there. `detail` is "all", "names" or "lemma names".
 -/
-unsafe def describe (data : ModuleData) (definitions : String) : ExtractM Value := do
+unsafe def describe (data : ModuleData) (detail : String) : ExtractM Value := do
   let constants := toNameMap (data.constNames.zip data.constants)
   let ranges := toNameMap (entries (Name × DeclarationRanges) data ``declRangeExt)
   let docstrings := toNameMap (entries (Name × String) data ``docStringExt)
@@ -113,13 +116,15 @@ unsafe def describe (data : ModuleData) (definitions : String) : ExtractM Value 
       | .thm { origin := .decl name .., .. } => some name
       | _ => none
   let own : OwnModule := { find? := constants.find?, hasRange := ranges.contains }
+  let (withTerms, withDefinitions, nothing) := (detail == "all", detail != "lemma names", mkSort 0)
   let declared := data.constants.filterMap fun info =>
     let kind := ConstantKind.ofConstantInfo info
     let isLemma := isLemmaKind kind
-    if (isLemma || definitions != "none") && own.isCitable info.name kind then
-      let contents? := if isLemma || definitions == "bodies" then own.contents? info else none
-      some (info, kind, contents?, if isLemma then info.type else contents?.getD (mkSort 0))
-    else none
+    if !(isLemma || withDefinitions) || !own.isCitable info.name kind then none
+    else if !withTerms then some (info, kind, none, nothing)
+    else
+      let contents? := own.contents? info
+      some (info, kind, contents?, if isLemma then info.type else contents?.getD nothing)
   let symbols ← learnSymbols own (declared.map (·.2.2.2))
   let mut ids ← modifyGet fun state => (state.ids, { state with ids := {} })
   let mut out := #[]
@@ -135,16 +140,15 @@ unsafe def describe (data : ModuleData) (definitions : String) : ExtractM Value 
     let statement :=
       if isLemmaKind kind then describeTerm symbols term else describeBody symbols term
     let record := lemmaRecord name flags kind statement uses ((docstrings.find? name).getD "")
-    let mut place := #[]
+    let mut place := ByteArray.empty
     let mut stated := ByteArray.empty
     if let some { range, selectionRange } := findRange? ranges name then
       -- An attribute's lemma has the attribute for both ranges; an alias has no proof of its own.
       let isWritten := kind == .thm && ranges.contains name && range.pos != selectionRange.pos
         && range.endPos != selectionRange.endPos && !contents?.all (·.isConst)
-      place := #[.nat range.pos.line, .nat range.pos.column, .nat range.endPos.line,
-        .nat range.endPos.column, .bool isWritten]
+      place := (pushPosition (pushPosition place range.pos) range.endPos).push isWritten.toUInt8
       if isWritten then (ids, stated) := describeUses own term ids
-    out := out.push (.array #[record, .bin stated, .array place])
+    out := out.push (.array #[record, .bin stated, .bin place])
   modify ({ · with ids })
   return .array out
 
@@ -154,8 +158,7 @@ public unsafe def main : IO Unit := StateRefT'.run' (s := ({} : State)) do
     let some request ← readMessage? | break
     if (request.field "forget").isTrue then modify ({ · with symbols := {} })
     let data ← load ((request.field "parts").asArray.map (·.asString))
-    if let .str definitions := request.field "describe" then
-      writeMessage (← describe data definitions)
+    if let .str detail := request.field "describe" then writeMessage (← describe data detail)
     else writeMessage (outline data)
 
 end Daps.Extractor

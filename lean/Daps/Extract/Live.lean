@@ -110,12 +110,23 @@ def describeAll (env : Environment) (pending : Array Pending) : BaseIO (Array Fi
     lemmas := lemmas.push { record, key, source := info.constInfo, flags, hasProof }
   return lemmas
 
+/-- The last complete description. All queries within one proof can share it. -/
+initialize latest : IO.Ref (Option (Environment × FileLemmas)) ← IO.mkRef none
+
+def haveSameAttributes (one other : Environment) : Bool :=
+  unsafe ptrEq (simpExtension.getState one) (simpExtension.getState other)
+    && ptrEq (instanceExtension.getState one) (instanceExtension.getState other)
+    && ptrEq (Linter.deprecatedAttr.ext.getState one).2
+      (Linter.deprecatedAttr.ext.getState other).2
+
 /--
 Describes what the open file has declared so far. With `waitForProofs` it blocks until
 their proofs are done; without, a running proof counts as empty until a later call.
 -/
 public def describeFile (waitForProofs : Bool) : CoreM FileLemmas := do
   let env := (← getEnv).setExporting false
+  if let some (earlier, file) ← latest.get then
+    if declareTheSame earlier env && haveSameAttributes earlier env then return file
   let own := ownModule env
   let simpLemmas ← getSimpTheorems
   let known ← described.get
@@ -143,6 +154,7 @@ public def describeFile (waitForProofs : Bool) : CoreM FileLemmas := do
     let some current := slot <|> fresh[next]? | continue
     if slot.isNone then next := next + 1
     file := { file with keys := file.keys ++ current.key, all := file.all.push current }
+  if file.all.all (·.hasProof) then latest.set (env, { file with fresh := #[] })
   return file
 
 end Daps.Extract

@@ -1,10 +1,13 @@
 """Drives `DapsTools.Extractor`, the Lean program that reads compiled modules."""
 
+import math
+import struct
 import subprocess
 import tempfile
 import threading
+import time
 from collections.abc import Iterable, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from typing import Any
 
 import msgpack
@@ -21,14 +24,16 @@ from daps.release import LEAN_SOURCES
 _AXIOM_BIT = np.uint64(2)
 _THEOREM = np.uint64(2**64 - 1)
 _REPLY_SECONDS = 300
-_NOWHERE = [2**31, 0, 2**31, 0, False]
+# Where a declaration starts and ends, and whether someone wrote its proof there.
+_PLACE = struct.Struct(">QQ?")
+_NOWHERE = 2**63, 2**63, False
 
 
-def _detail_of_definitions(module: str) -> str:
-    """Tactics' code is half of all definitions, and no proof unfolds it."""
+def _detail(module: str) -> str:
+    """Plumbing is never ranked by its terms. Lean's own code is half of all definitions."""
     if module.partition(".")[0] in ("Lean", "Lake"):
-        return "none"
-    return "names" if lemmas.is_plumbing(module) else "bodies"
+        return "lemma names"
+    return "names" if lemmas.is_plumbing(module) else "all"
 
 
 class Signatures:
@@ -63,8 +68,16 @@ class Extractor:
             stdout=subprocess.PIPE,
             stderr=self._errors,
         )
+        self._asked, self._closed = math.inf, threading.Event()
+        threading.Thread(target=self._kill_if_hung, daemon=True).start()
+
+    def _kill_if_hung(self) -> None:
+        while not self._closed.wait(1):
+            if time.monotonic() > self._asked + _REPLY_SECONDS:
+                self._process.kill()
 
     def close(self) -> None:
+        self._closed.set()
         self._process.kill()
         self._process.communicate()
         self._errors.close()
@@ -72,13 +85,12 @@ class Extractor:
     def _exchange(self, module: str, message: object) -> Any:
         assert self._process.stdin and self._process.stdout
         body = msgpack.packb(message)
-        watchdog = threading.Timer(_REPLY_SECONDS, self._process.kill)
-        watchdog.start()
-        with ExitStack() as stack, suppress(BrokenPipeError, ValueError):
-            stack.callback(watchdog.cancel)
+        self._asked = time.monotonic()
+        with suppress(BrokenPipeError, ValueError):
             self._process.stdin.write(len(body).to_bytes(4) + body)
             self._process.stdin.flush()
             size = int.from_bytes(self._process.stdout.read(4))
+            self._asked = math.inf
             return msgpack.unpackb(self._process.stdout.read(size))
         self._errors.seek(0)
         said = self._errors.read().decode(errors="replace").strip() or "it crashed or hung"
@@ -102,19 +114,19 @@ class Extractor:
         A module's lemmas and then its definitions, each in source order. With `forget`, no earlier
         signature is trusted.
         """
-        request = {"parts": parts, "describe": _detail_of_definitions(module), "forget": forget}
+        request = {"parts": parts, "describe": _detail(module), "forget": forget}
         question = self._exchange(module, request)
         described = [
-            (Record._make([*record, stated]), place or _NOWHERE)
+            (Record._make([*record, stated]), _PLACE.unpack(place) if place else _NOWHERE)
             for record, stated, place in self._exchange(module, signatures.answer(question))
         ]
-        described.sort(key=lambda d: (d[1][:2], -d[1][2], -d[1][3], not d[1][4], d[0].name))
+        described.sort(key=lambda d: (d[1][0], -d[1][1], not d[1][2], d[0].name))
         # What lies inside another's range, as a `to_additive` twin does, is of its command.
-        command, command_end, numbered = 0, [0, 0], []
-        for record, place in described:
-            if place[:2] >= command_end:
-                command, command_end = command + 1, place[2:4]
-                record = record._replace(flags=record.flags | lemmas.WRITTEN * place[4])
+        command, command_end, numbered = 0, 0, []
+        for record, (start, end, is_written) in described:
+            if start >= command_end:
+                command, command_end = command + 1, end
+                record = record._replace(flags=record.flags | lemmas.WRITTEN * is_written)
             numbered.append((record, command))
         numbered.sort(key=lambda pair: pair[0].flags & lemmas.DEFINITION)
         columns = lemmas.to_columns([pair[0] for pair in numbered], module, signatures.definitions)

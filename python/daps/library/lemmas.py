@@ -85,7 +85,7 @@ def _analyse(
         if len(tree) == 0:
             flags[row] |= MALFORMED
             continue
-        if terms.is_logic(tree):
+        if flags[row] & (PLUMBING | DEFINITION) != PLUMBING and terms.is_logic(tree):
             flags[row] |= LOGIC
         if flags[row] & AXIOM and not terms.is_proposition(tree, 0):
             flags[row] |= PLUMBING

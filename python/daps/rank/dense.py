@@ -1,9 +1,11 @@
 """A vector for each row of a store, and the search for those nearest to a goal's."""
 
 import logging
+import os
 import threading
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import AbstractContextManager, nullcontext, suppress
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -91,19 +93,19 @@ class DenseIndex:
             self._on_engine(lambda engine: engine.add(*self._searchable(members[new])))
             self._embedded[members] = True
 
-    def _embed(self, members: Array, store_lock: AbstractContextManager[object]) -> int:
-        """Gives these rows vectors. Returns how many had none."""
+    def _batches(self, members: Array) -> list[Array]:
+        """Those of the rows that need a vector and have none."""
         flags = self.store.rows.flags[members]
         wanted = (states_of(flags, with_private=True) != HIDDEN) & (flags & lemmas.PLUMBING == 0)
-        members = members[wanted & self._lacking(members)]
+        members, size = members[wanted & self._lacking(members)], self.engine.batch
         # Lemmas of like size need little padding.
         members = members[np.argsort(self.store.rows.size[members], kind="stable")]
-        batch = self.engine.batch
-        for start in range(0, len(members), batch):
-            some = members[start : start + batch]
-            with store_lock:
-                tokens = self._reader.lemmas(some)
-            self._put(some, self._encode(tokens))
+        return [members[start : start + size] for start in range(0, len(members), size)]
+
+    def _embed_imported(self, members: Array) -> int:
+        with self.store.lock:
+            tokens = self._reader.lemmas(members)
+        self._put(members, self._encode(tokens))
         return len(members)
 
     def _rows_of(self, keys: Iterable[str]) -> Array:
@@ -119,7 +121,8 @@ class DenseIndex:
             saved = self._read_cache() if len(self._rows_of(new)) > _WORTH_SAVING else {}
             if found := [key for key in new if key in saved]:
                 self._put(self._rows_of(found), np.concatenate([saved[key] for key in found]))
-            made = self._embed(self._rows_of(new), self.store.lock)
+            with ThreadPoolExecutor(1 if self.on_gpu else os.cpu_count()) as pool:
+                made = sum(pool.map(self._embed_imported, self._batches(self._rows_of(new))))
             self._loaded |= set(new)
             if self._path and made > _WORTH_SAVING:
                 saved |= {key: self._codes[self._rows_of([key])] for key in self._loaded}
@@ -150,7 +153,8 @@ class DenseIndex:
     def search(self, view: View, tree: Array) -> tuple[Array, Scores]:
         """The goal's vector, and the nearest visible premises with their odds against the best."""
         # Whoever has a view holds the store's lock, perhaps in another thread.
-        self._embed(view.declared, nullcontext())
+        for members in self._batches(view.declared):
+            self._put(members, self._encode(self._reader.lemmas(members)))
         code = self._foreseen.get(tree.tobytes())
         if code is None:
             code = self._encode(self._reader.goals([tree]))[0]

@@ -32,14 +32,13 @@ class Engine(Protocol):
 
 
 class CpuEngine:
-    batch = 64
-
     def __init__(self, model: Model, note: str = "") -> None:
         import faiss
 
         network = model.network("encoder")
         assert network and model.encoder_shape
         self.device = f"cpu ({note})" if note else "cpu"
+        self.batch = 32 if model.tokenizer else 256
         self._faiss, self._network, self._lock = faiss, network, threading.Lock()
         bytewise = faiss.ScalarQuantizer.QT_8bit_direct_signed
         self._index = faiss.IndexIDMap(

@@ -81,7 +81,8 @@ def prepare(
         candidates = _with_hinted(evidence, candidates, hinted)
     members, inputs = candidates.rows, empty_inputs()
 
-    def note_encoders() -> None:
+    def note_the_rest() -> None:
+        note_statements(evidence, members, inputs.columns)
         if dense and vector is not None and len(members):
             columns = inputs.columns[: len(members)]
             columns[:, HAS_COSINE], columns[:, COSINE] = 1, 3 * dense.vectors(members) @ vector
@@ -89,8 +90,7 @@ def prepare(
                 scores = neighbourhood_scores(neighbourhood, evidence, members, dense, vector)
                 note_neighbourhoods(inputs.columns, scores)
 
-    noted = beside(note_encoders)
+    noted = beside(note_the_rest)
     note_evidence(evidence, candidates, inputs)
-    note_statements(evidence, members, inputs.columns)
     noted.result()
     return Prepared(evidence, members, inputs, vector)

@@ -76,14 +76,16 @@ class Ranking:
         """Part of the order, and whether more may follow."""
         name, part = self.evidence.view.store.name, slice(start, start + count)
         places = self.order[part]
-        texts, witnesses = reasons.explain(self.evidence, self.candidates, self.inputs)
+        texts, witnesses = reasons.explain(
+            self.evidence, self.candidates[places], self.inputs.matches[places]
+        )
         page = [
             Suggestion(name(row), score, text, name(witness) if witness >= 0 else "")
             for row, score, text, witness in zip(
                 self.candidates[places].tolist(),
                 self.probabilities[part].tolist(),
-                texts[places].tolist(),
-                witnesses[places].tolist(),
+                texts.tolist(),
+                witnesses.tolist(),
                 strict=True,
             )
         ]

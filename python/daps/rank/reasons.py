@@ -4,7 +4,6 @@ import numpy as np
 
 from daps.jit import Array
 from daps.rank import matching, search
-from daps.rank.inputs import Inputs
 from daps.rank.search import Scores
 from daps.rank.sources import Evidence
 
@@ -12,7 +11,7 @@ TAIL_REASON = "also in scope"
 _SIMILAR_ENOUGH = 0.25
 
 
-def explain(evidence: Evidence, members: Array, inputs: Inputs) -> tuple[Array, Array]:
+def explain(evidence: Evidence, members: Array, matches: Array) -> tuple[Array, Array]:
     """For each candidate a reason, and the row of the theorem that the reason ends with, or -1."""
     view, scratch = evidence.view, evidence.scratch
 
@@ -28,7 +27,7 @@ def explain(evidence: Evidence, members: Array, inputs: Inputs) -> tuple[Array, 
     near, cosines = (part[:64] for part in evidence.neighbours)
     similar_user = first_user(near[cosines >= _SIMILAR_ENOUGH])
     earlier_user = first_user(view.file[::-1][:64].copy())
-    matches, nobody = inputs.matches[: len(members)], np.full(len(members), -1)
+    nobody = np.full(len(members), -1)
     rewrites = matches[:, matching.IS_EQUATION] > 0
     choices = [
         (view.seen.recency[members] > 0, "earlier in this file", nobody),
@@ -48,6 +47,11 @@ def explain(evidence: Evidence, members: Array, inputs: Inputs) -> tuple[Array, 
         ),
         (source("analogy") > 0.1, "like a lemma that a similar proof uses", nobody),
         (source("similar") >= _SIMILAR_ENOUGH, "its statement is like the goal", nobody),
+        (
+            source("unfolded") + source("in_definitions") > 0.3,
+            "fits the goal once unfolded",
+            nobody,
+        ),
         (source("votes_all") + source("used_together") > 0, "used in related proofs", nobody),
     ]
     applies, texts, witnesses = zip(*choices, strict=True)

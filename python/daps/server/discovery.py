@@ -85,7 +85,8 @@ class ServerFiles:
             return subprocess.Popen(
                 [sys.executable, "-m", "daps", "serve", *arguments],
                 cwd=self.folder,
-                env=os.environ | {"DAPS_HOME": str(self.home)},
+                # With a heap for each thread, glibc would keep much of a first index's memory.
+                env={"MALLOC_ARENA_MAX": "2"} | os.environ | {"DAPS_HOME": str(self.home)},
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
