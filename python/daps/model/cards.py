@@ -40,7 +40,8 @@ def readme(card: Mapping[str, Any]) -> bytes:
         f"| {report['curve'][-1]['recall@32']:.1f} |\n"
         for stage, report in card["stages"].items()
     )
-    recipe = ", ".join(f"{name} `{value}`" for name, value in card["recipe"].items() if value)
+    given = {name: value for name, value in card["recipe"].items() if value not in (None, [], ())}
+    recipe = ", ".join(f"{name} `{value}`" for name, value in given.items())
     return (
         "# A DAPS model\n\n"
         "It ranks premises for Lean 4 goals: `daps serve --model FOLDER`. It holds no names, "
@@ -52,7 +53,7 @@ def readme(card: Mapping[str, Any]) -> bytes:
         f"- **Hardware**: {card['hardware']}.\n\n"
         "| Stage | Goals | Epochs | Fitting time | Validation Recall@32 |\n|---|---|---|---|---|\n"
         f"{stages}\n"
-        "The ranker's figure is the model's. The encoder's is within a sampled pool, the "
+        "The ranker's figure is the model's. An encoder's is within a sampled pool, a "
         "neighbourhood's within the first candidates, and the last has the paper's labels.\n\n"
         "![Training curves](curves.svg)\n"
     ).encode()

@@ -72,15 +72,22 @@ class _Contrast:
         draws = self.users[pool] * len(goals) / self.goal_count + 1.5 * count / len(pairs.premises)
         return pool, -np.expm1(-draws)
 
+    def _encode_lemmas(self, pool: Array, sizes: Array, device: torch.device) -> Tensor:
+        if isinstance(self.encoder, StructureEncoder):
+            return self.encoder.forward(torch.from_numpy(self.reader.lemmas(pool)).to(device))
+        # A transformer pays for padding, and lemmas of like size need little.
+        order = np.argsort(sizes, kind="stable")
+        groups = (self.reader.lemmas(pool[some]) for some in np.array_split(order, 4) if len(some))
+        vectors = torch.cat([self.encoder(torch.from_numpy(g).to(device)) for g in groups])
+        return vectors[torch.from_numpy(np.argsort(order)).to(device)]
+
     def scores(self, pairs: _Pairs, goals: Array, rng: np.random.Generator) -> tuple[Tensor, ...]:
         """For each goal and member of a shared pool: score, label, and the training correction."""
         device, rows = next(self.encoder.parameters()).device, pairs.rows
         pool, chances = self._pool(pairs, goals, rng)
         trees = [tree_of(rows.statement, rows.statement_start, goal) for goal in goals]
-        asked, offered = (
-            self.encoder(torch.from_numpy(tokens).to(device))
-            for tokens in (self.reader.goals(trees), self.reader.lemmas(pool))
-        )
+        asked = self.encoder(torch.from_numpy(self.reader.goals(trees)).to(device))
+        offered = self._encode_lemmas(pool, rows.size[pool], device)
         used = np.zeros((len(goals), len(pool)), np.float32)
         for goal, out in zip(goals.tolist(), used, strict=True):
             out[np.searchsorted(pool, pairs.labels[goal])] = 1
