@@ -39,6 +39,8 @@ the imports, name and options of the source.
 -/
 def replayFile {α} (source : System.FilePath) (theorems : Array Name) (visit : Reached → IO α) :
     Command.CommandElabM (Array α) := do
+  if let some name := theorems.find? (← getEnv).contains then
+    throwError "{source} cannot be replayed, since its imports or DAPS's own declare {name} already"
   let commandState := Command.mkState (← getEnv) {} (Elab.async.set (← getOptions) false)
   Command.lintersRef.set #[]
   let input := Parser.mkInputContext (← IO.FS.readFile source) source.toString

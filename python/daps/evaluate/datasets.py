@@ -41,7 +41,10 @@ class ProjectDataset:
         return {module: rows for module in chosen if len(rows := self.corpus.written(module))}
 
     def has_steps(self, module: str) -> bool:
-        return module in self._modules and self._client.project.source_of(module) is not None
+        # The tool that replays a file imports Lean's own library, and so cannot replay that.
+        if module not in self._modules or module.partition(".")[0] in ("Init", "Std", "Lean"):
+            return False
+        return self._client.project.source_of(module) is not None
 
     def steps(self, theorems: Theorems, on_progress: OnProgress) -> dict[str, list[Step]]:
         record = partial(recorded_steps, self._client, self.corpus)

@@ -82,7 +82,8 @@ def draw_neighbourhood(graph: Graph, name: str) -> bytes:
                 "color": _colour(edge["category"]),
                 "linestyle": "-" if edge["explicit"] else "--",
             }
-            axes.plot([left + 0.33, right - 0.33], [start, stop], linewidth=0.9, **style)
+            bends = [left, left + 0.36, right - 0.36, right], [start, start, stop, stop]
+            axes.plot(*bends, linewidth=0.9, **style)
     text: dict[str, Any] = {"ha": "center", "va": "center", "fontsize": 8, "parse_math": False}
     for shown, (place, level) in at.items():
         label = user_name(shown)

@@ -15,7 +15,7 @@ from daps.evaluate.corpus import Corpus
 from daps.graph.drawing import draw_neighbourhood
 from daps.graph.tables import Graph, read_graph
 from daps.leandojo.export import write_benchmark
-from daps.storage import new_folder, write_atomically
+from daps.storage import new_folder
 
 FORMATS = ("parquet", "jsonl", "leandojo")
 
@@ -81,7 +81,7 @@ def report(
     on_progress("reading declarations", 0, 0)
     graph = read_graph(client, [corpus.outlines[m] for m in modules], signatures=bool(output))
     if draw:
-        write_atomically(draw[1], draw_neighbourhood(graph, draw[0]))
+        draw[1].write_bytes(draw_neighbourhood(graph, draw[0]))
     if output:
         with new_folder(output) as folder:
             if format == "leandojo":

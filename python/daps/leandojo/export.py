@@ -79,6 +79,8 @@ def write_benchmark(
     own = sorted(set(nodes["module"].to_pylist()))
     on_progress("reading the imports' declarations", 0, 0)
     imports = [outline for module, outline in corpus.outlines.items() if module not in own]
+    # Lean's own code is half of all declarations, and no proof's premise.
+    imports = [outline for outline in imports if components(outline.name)[0] != "Lean"]
     nodes = pa.concat_tables(
         [nodes, read_graph(client, imports, signatures=True, edges=False).nodes]
     )
