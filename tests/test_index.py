@@ -15,6 +15,8 @@ from daps.library.indexer import Indexer
 from daps.library.lemmas import is_plumbing
 from daps.library.modules import Import
 from daps.library.view import Header
+from daps.rank.model import Model
+from daps.rank.neighbourhoods import neighbourhoods
 from daps.rank.ranker import Ranker
 from daps.server.contexts import Contexts
 from workspace import problems
@@ -79,7 +81,7 @@ def test_unrelated_modules_may_give_one_name_to_different_things(workspace):
 
 
 def test_an_indexed_file_does_not_wait_for_anothers_first_index(workspace):
-    contexts = Contexts(Indexer(workspace.home))
+    contexts = Contexts(Indexer(workspace.home), Model.load(), "cpu")
     folders = workspace.client.project.search_path
     header = Header("", False, [Import("Init")])
     contexts.get(contexts.open(folders, header)).imported.result(60)
@@ -155,7 +157,7 @@ def test_an_unsupported_toolchain_names_the_remedy(workspace):
 
 def test_rankings_do_not_depend_on_how_the_store_was_filled(workspace, monkeypatch):
     """Sorted postings of a large store, against chained ones of a small store loaded backwards."""
-    module, ranker = "Init.Data.List.Nat.TakeDrop", Ranker()
+    module, ranker = "Init.Data.List.Nat.TakeDrop", Ranker(Model.load())
     monkeypatch.setattr(store, "_MAX_LINKS", 0)
     large = Corpus.of_project(workspace.client, ["Init"])
     monkeypatch.setattr(store, "_MAX_LINKS", 10**9)
@@ -163,11 +165,18 @@ def test_rankings_do_not_depend_on_how_the_store_was_filled(workspace, monkeypat
     small = Corpus(large.shards, dict(reversed(outlines.items())))
     assert len(small.store) < len(large.store) and not len(small.store.postings.rows)
     # The large corpus's view comes from elsewhere, so that it has counts to take back.
-    next(large.goals("Init.Data.Vector.Lemmas"))
-    first, second = (
-        [ranker.rank(corpus.view, goal.statement).page(0, 100) for goal in corpus.goals(module)]
-        for corpus in (large, small)
-    )
+    next(large.goals("Init.Data.Vector.Lemmas", large.written("Init.Data.Vector.Lemmas")))
+
+    def answers(corpus):
+        """Only the large store has the later users of each candidate."""
+        dense = corpus.dense_index(ranker.model)
+        for goal in corpus.goals(module, corpus.written(module)):
+            ranking = ranker.rank(corpus.view, goal.tree, dense)
+            nodes, columns = neighbourhoods(ranking.evidence, ranking.candidates)
+            around = corpus.store.rows.name_hash[nodes] * columns[..., 0].astype(bool)
+            yield ranking.page(0, 100), around.tobytes(), columns.tobytes()
+
+    first, second = list(answers(large)), list(answers(small))
     assert len(first) > 30 and first == second
 
 

@@ -9,16 +9,13 @@ import numpy as np
 import pytest
 import torch
 from daps import Client, DapsError
-from daps.evaluate.answers import Offline
 from daps.evaluate.corpus import Corpus
-from daps.library.modules import Import, visible_modules
 from daps.library.view import PREMISE
 from daps.model import devices
 from daps.model.gpu import TorchEngine
 from daps.rank.dense import DenseIndex
 from daps.rank.engines import CpuEngine
 from daps.rank.model import DEFAULT_MODEL, MODEL_FORMAT, Model
-from daps.rank.neighbourhoods import neighbourhoods
 from daps.rank.text import Printer
 from daps.server import contexts
 from daps.server.service import Service
@@ -135,24 +132,6 @@ def test_vectors_come_back_from_their_cache_unless_it_is_damaged(corpus, tmp_pat
     (cache,) = tmp_path.iterdir()
     cache.write_bytes(cache.read_bytes()[:-9])
     assert np.array_equal(index_on(CpuEngine, corpus, cache=tmp_path).vectors(every), made)
-
-
-def test_later_modules_and_their_order_change_no_ranking(corpus):
-    """One store has only the goal's module and imports, the other much more, loaded backwards."""
-    module = "Init.Data.List.Basic"
-    past = [module, *visible_modules([Import(module)], False, corpus.outlines)]
-    imports = [n for n in corpus.outlines if n in past], list(corpus.outlines)[::-1]
-    answers = []
-    for names in imports:
-        some = Corpus(corpus.shards, {name: corpus.outlines[name] for name in names})
-        offline, found = Offline(Model.load(), some), []
-        for goal in some.goals(module, some.written(module)[::5]):
-            ranking = offline.ranker.rank(some.view, goal.tree, offline.dense)
-            nodes, columns = neighbourhoods(ranking.evidence, ranking.candidates)
-            around = some.store.rows.name_hash[nodes] * columns[..., 0].astype(bool)
-            found.append((ranking.page(0, 100), around.tolist(), columns.tolist()))
-        answers.append(found)
-    assert len(imports[0]) < len(imports[1]) and len(answers[0]) > 5 and answers[0] == answers[1]
 
 
 def test_concurrent_requests_reach_a_gpu_in_one_batch(corpus, shared_home, monkeypatch):

@@ -172,7 +172,8 @@ run_meta for index in [:10000] do
     addDecl (.thmDecl { name, levelParams := [], type := ← inferType value, value })
 """,
     )
-    assert "needed" in workspace.select("import Daps\nimport Crowd", GROWS, "3")
+    found = workspace.select("import Daps\nimport Crowd", GROWS, "8")
+    assert not any(name.startswith("filler") for name in found[: found.index("needed")])
 
 
 def test_what_follows_a_goal_or_is_not_imported_changes_nothing(workspace):

@@ -271,6 +271,8 @@ def train(
     folder = output.with_name(f"{output.name}.training")
     torch.set_float32_matmul_precision("high")
     with joined_team(device) as team:
+        # Several threads would otherwise add up an indexed weight's gradient in any order.
+        torch.use_deterministic_algorithms(team.device.type == "cpu")
         training = _Training(
             dataset, recipe, Fitter(folder, team, recipe.seed, on_progress), output
         )
