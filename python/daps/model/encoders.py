@@ -29,7 +29,7 @@ class StructureEncoder(nn.Module):
     def _sum(self, buckets: Tensor, weights: Tensor) -> Tensor:
         if not self.training:
             return (weights[:, None] @ self.table[buckets])[:, 0]
-        # The same sum without the padding, which is many times quicker to differentiate.
+        # With dropout, and without the padding, which is many times quicker to differentiate.
         kept = (weights != 0) & (torch.rand_like(weights) > 0.15)
         offsets = functional.pad(kept.sum(1).cumsum(0)[:-1], (1, 0))
         return functional.embedding_bag(

@@ -8,7 +8,7 @@ from daps.library.terms import BINDER, END, SYMBOL, TYPE
 from daps.rank.analogy import tree_of
 from daps.rank.unfolding import rows_defining
 
-# Each sign's constant, by how tightly it binds.
+# Each sign's constant.
 INFIX = {
     "↔": "Iff", "∨": "Or", "∧": "And", "=": "Eq", "≠": "Ne", "≤": "LE.le", "<": "LT.lt",
     "≥": "GE.ge", ">": "GT.gt", "⊆": "HasSubset.Subset", "∣": "Dvd.dvd", "++": "HAppend.hAppend",
