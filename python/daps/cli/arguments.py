@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from daps.evaluate.contest import Contest
 from daps.model.recipe import Recipe
 from daps.release import VERSION
 
@@ -122,6 +123,20 @@ def _eval(add: _AddArgument) -> None:
     add("--scratch", action="store_true", help="offline, with each goal alone in a new file")
     add("--model", type=_model, help="offline, with this model")
     _leandojo(add)
+    add("--prove", action="store_true", help="measure how many goals each prover closes")
+    add(
+        "--provers",
+        type=lambda text: tuple(text.split(",")),
+        default=Contest.provers,
+        metavar="A,B",
+        help=f"with --prove (default: {','.join(Contest.provers)})",
+    )
+    _count(add, "--goals", 0, Contest.goals, "with --prove, this many theorems; 0 for all")
+    _count(add, "--per-module", 0, Contest.per_module, "at most this many of a module; 0 for all")
+    _count(add, "--seconds", 1, Contest.seconds, "each prover's limit on each goal")
+    add("--problems", type=Path, metavar="JSONL", help="prove these, in miniF2F's format")
+    add("--record", type=Path, metavar="JSONL", help="keep each outcome here, and go on from it")
+    add("--plot", type=Path, metavar="SVG", help="draw goals proved against time")
 
 
 def _train(add: _AddArgument) -> None:
