@@ -1,5 +1,6 @@
 module
 
+public import Daps.Hammer.Tactic
 public import Daps.Select.Selector
 public import Daps.Select.Status
 public import Daps.Select.Tactic

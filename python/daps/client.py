@@ -20,6 +20,7 @@ from daps.server.protocol import Connection
 if TYPE_CHECKING:
     from daps.doctor import Check
     from daps.evaluate.benchmark import Plan
+    from daps.evaluate.contest import Contest
 
 MAX_COUNT = 1024
 _STOP_SECONDS = 3
@@ -139,6 +140,12 @@ class Client:
         from daps.evaluate.benchmark import Plan, evaluate
 
         return evaluate(self, plan or Plan(), self._on_progress)
+
+    def evaluate_provers(self, contest: "Contest") -> dict[str, Any]:
+        """What `daps eval --prove --json` prints."""
+        from daps.evaluate.proving import evaluate_provers
+
+        return evaluate_provers(self, contest, self._on_progress)
 
     def train(
         self, output: str | os.PathLike[str], recipe: Recipe | None = None, *, device: str = "auto"

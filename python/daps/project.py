@@ -12,6 +12,7 @@ from typing import Any
 
 from daps.errors import DapsError
 from daps.library.modules import Import, Outline, built_modules, components, not_built
+from daps.library.sources import find_source
 from daps.library.toolchain import Toolchain
 
 
@@ -61,9 +62,7 @@ class Project:
         return cls(folder, has_lake, (*folders("LEAN_PATH"), *more), sources)
 
     def source_of(self, module: str) -> Path | None:
-        *parents, last = components(module)
-        paths = (Path(folder, *parents, f"{last}.lean") for folder in self.source_path)
-        return next((path for path in paths if path.exists()), None)
+        return find_source(module, self.source_path)
 
     def modules(self, prefixes: Sequence[str] = ()) -> list[str]:
         """The built modules under `prefixes`, wherever they are; with none, the project's own."""
@@ -157,7 +156,8 @@ class Project:
                 [toolchain.lean, "--json", "--setup", setup_file, source],
                 cwd=self.folder,
                 env=toolchain.environment(self.search_path)
-                | {"DAPS_TASK": str(task_file), "DAPS_HOME": str(home)},
+                | {"DAPS_TASK": str(task_file), "DAPS_HOME": str(home)}
+                | {"LEAN_SRC_PATH": os.pathsep.join(self.source_path)},
                 capture_output=True,
                 encoding="utf-8",
             )

@@ -5,6 +5,7 @@ public import Daps.Select.Session
 import Daps.Extract.Live
 import Lean.LibrarySuggestions.SineQuaNon
 import Lean.Meta.Tactic.Simp.Attr
+import Lean.Util.Path
 
 /-! Ranks premises for a goal: asks the server, and keeps the names that are usable here. -/
 
@@ -12,6 +13,21 @@ public section
 
 namespace Daps
 open Lean Wire Extract LibrarySuggestions
+
+/-- How a premise fits the goal. The server says so to the caller `hammer`. -/
+structure Traits where
+  /-- It is an equation or an equivalence. -/
+  isEquation : Bool := false
+  /-- Its left side, or else its conclusion, is in the goal. -/
+  hasLeft : Bool := false
+  /-- Its right side is in the goal. -/
+  hasRight : Bool := false
+  /-- `simp` cannot loop with it and others of this kind. -/
+  terminates : Bool := false
+  deriving Inhabited
+
+private def Traits.ofBits (bits : UInt8) : Traits :=
+  ⟨bits &&& 1 != 0, bits &&& 2 != 0, bits &&& 4 != 0, bits &&& 8 != 0⟩
 
 /-- A suggested premise. -/
 structure Premise where
@@ -23,6 +39,8 @@ structure Premise where
   reason : String := ""
   /-- The theorem that the reason ends with. -/
   witness? : Option Name := none
+  /-- How it fits the goal. -/
+  traits : Traits := {}
 
 /-- The answer to a query. -/
 structure Ranking where
@@ -69,6 +87,25 @@ private def suitsCaller (caller? : Option String) (name : Name) : MetaM Bool := 
   | some "simp" | some "simp_all" => return !(← Meta.getSimpTheorems).isLemma (.decl name)
   | _ => return true
 
+private def onServer {α} (action : ClientM α) : ExceptT Failure MetaM α := ExceptT.mk action.run
+
+private def Question.about (goal : MVarId) (imports? : Option (Array Import))
+    (params : Array (String × Value)) : ExceptT Failure MetaM Question := do
+  let imports := imports?.getD (← getEnv).header.imports
+  -- First, so that the server checks the imports while Lean describes the file.
+  discard <| onServer (openImports imports)
+  let file ← describeFile (waitForProofs := !(← inEditor))
+  return { imports, file, params := params.push ("goal", .bin (← describeGoal goal)) }
+
+/-- The theorems most like the goal, each as `docs/protocol.md` describes a sibling. -/
+def querySiblings (goal : MVarId) (count : Nat) : MetaM (Except Failure (Array Value)) :=
+  ExceptT.run do
+    let folder ← IO.currentDir
+    let sources := (← getSrcSearchPath).toArray.map fun path => .str (folder / path).toString
+    let question ← Question.about goal none
+      #[("caller", .str "hammer"), ("siblings", .nat count), ("source_path", .array sources)]
+    return ((← onServer (requestPage question 0 1)).field "siblings").asArray
+
 /--
 DAPS's ranking for a goal, or why there is none. With `definitions` it has definitions and instances
 beside the lemmas. `imports?` narrows what it may see.
@@ -77,23 +114,17 @@ def query (goal : MVarId) (config : Config) (definitions := false)
     (imports? : Option (Array Import) := none) :
     MetaM (Except Failure Ranking) := ExceptT.run do
   let env ← getEnv
-  let imports := imports?.getD env.header.imports
-  let onServer {α} (action : ClientM α) : ExceptT Failure MetaM α := ExceptT.mk action.run
-  -- First, so that the server checks the imports while Lean describes the file.
-  discard <| onServer (openImports imports)
   let optional (text? : Option String) : Value := text?.elim .nil .str
   let constants ← if definitions then describeConstants goal else pure .empty
-  let question : Question := {
-    imports
-    file := ← describeFile (waitForProofs := !(← inEditor))
-    params := #[("goal", .bin (← describeGoal goal)), ("hint", optional config.hint),
-      ("caller", optional config.caller), ("definitions", .bool definitions),
-      ("constants", .bin constants)] }
+  let question ← Question.about goal imports? #[("hint", optional config.hint),
+    ("caller", optional config.caller), ("definitions", .bool definitions),
+    ("constants", .bin constants)]
   let mut ranking : Ranking := {}
   -- Two imported modules may state the very same theorem.
   let mut seen : NameSet := {}
   let mut start := 0
-  let mut count := min 20000 (config.maxSuggestions * (if config.caller.isSome then 3 else 1) + 8)
+  let isChoosy := config.caller.any (· != "hammer")
+  let mut count := min 20000 (config.maxSuggestions * (if isChoosy then 3 else 1) + 8)
   while ranking.premises.size < config.maxSuggestions do
     let page ← onServer <| requestPage question start count
     if let .str progress := page.field "progress" then
@@ -101,21 +132,29 @@ def query (goal : MVarId) (config : Config) (definitions := false)
     let names := (page.field "names").asString.splitOn "\n"
     let reasons := (page.field "reasons").asString.splitOn "\n"
     let witnesses := (page.field "witnesses").asString.splitOn "\n"
+    let traitBits := (page.field "traits").asBytes
     for text in names, score in (page.field "scores").asArray, reason in reasons,
-        witness in witnesses do
+        witness in witnesses, index in [:count] do
       if ranking.premises.size == config.maxSuggestions then break
       let name := text.toName
       if seen.contains name then continue
       seen := seen.insert name
       if isUsable env name && (← suitsCaller config.caller name) && (← config.filter name) then
         let witness? := if witness.isEmpty then none else some witness.toName
-        let premise : Premise := { name, score := score.asFloat, reason, witness? }
+        let traits := Traits.ofBits (traitBits[index]?.getD 0)
+        let premise : Premise := { name, score := score.asFloat, reason, witness?, traits }
         ranking := { ranking with premises := ranking.premises.push premise }
     unless (page.field "more").isTrue do break
     Core.checkInterrupted
     start := start + count
     count := min 20000 (8 * count)
   return ranking
+
+/-- A name that resolves to the constant here, whatever is open or bound locally. -/
+def resolvingName (name : Name) : MetaM String := do
+  let resolving := (← unresolveNameGlobalAvoidingLocals? name).getD (privateToUserName name)
+  let tokens := Parser.getTokenTable (← getEnv)
+  return resolving.toStringWithToken (isToken := fun word => (tokens.find? word).isSome)
 
 /-- The selector that core registers by default. -/
 def coreSelector : Selector := sineQuaNonSelector.filterGrindAnnotated.intersperse currentFile

@@ -11,13 +11,10 @@ meta section
 namespace Daps
 open Lean Meta Elab Tactic
 
-/-- A hoverable name that resolves to the constant here, whatever is open or bound locally. -/
-def showName (name : Name) : MetaM MessageData := do
+/-- The constant's `resolvingName`, hoverable. -/
+public def showName (name : Name) : MetaM MessageData := do
   let some info := (← getEnv).findConstVal? name | return m!"{privateToUserName name}"
-  let resolving := (← unresolveNameGlobalAvoidingLocals? name).getD (privateToUserName name)
-  let tokens := Parser.getTokenTable (← getEnv)
-  let text := resolving.toStringWithToken (isToken := fun word => (tokens.find? word).isSome)
-  MessageData.withExprHoverM text (.const name (info.levelParams.map .param))
+  MessageData.withExprHoverM (← resolvingName name) (.const name (info.levelParams.map .param))
 
 /-- Binders and conclusion. Unlike `ppSignature`, it does not wait for the lemma's proof. -/
 def showStatement (name : Name) : MetaM MessageData := do

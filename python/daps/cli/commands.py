@@ -15,6 +15,7 @@ from rich.table import Table
 from rich.text import Text
 
 from daps.client import Client, OnProgress
+from daps.evaluate.contest import Contest
 from daps.model.recipe import Recipe
 
 
@@ -109,9 +110,32 @@ def _graph(client: Client, arguments: Namespace) -> _Report:
     return _Report(report, Group(heading, nodes, edges, *written))
 
 
+def _eval_provers(client: Client, arguments: Namespace) -> _Report:
+    options = {name: getattr(arguments, name) for name in Contest.__dataclass_fields__}
+    report = client.evaluate_provers(Contest(**options))
+    columns = {
+        "goals": "Goals",
+        "rate": "Proved %",
+        "interval": "95% interval",
+        "daps_ratio": "DAPS proves ×",
+        "daps_covers": "and % of these",
+        "median_ms": "Median ms",
+        "longest_ms": "Longest ms",
+        "bad_suggestions": "Bad pastes",
+    }
+    table = Table("", *columns.values(), box=box.SIMPLE_HEAD, pad_edge=False)
+    for prover, figures in report["provers"].items():
+        cells = (figures.get(key) for key in columns)
+        table.add_row(prover, *(Text("" if cell is None else str(cell)) for cell in cells))
+    heading = "{goals} goals, {seconds} s each. Left out, as they cannot be stated: {left_out}."
+    return _Report(report, Group(heading.format(**report), table))
+
+
 def _eval(client: Client, arguments: Namespace) -> _Report:
     from daps.evaluate.benchmark import Plan
 
+    if arguments.prove:
+        return _eval_provers(client, arguments)
     options = {name: getattr(arguments, name) for name in Plan.__dataclass_fields__}
     report = client.evaluate(Plan(**options))
     selectors = report["selectors"].values()

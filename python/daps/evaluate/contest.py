@@ -3,15 +3,15 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-# The tactic of each prover. A line of lemmas, where there is `{}`, comes from the real proof.
+# The tactic of each prover. `premises` are the lemmas of the real proof.
 PROVERS = {
-    "daps": "daps_hammer (timeout := {milliseconds})",
+    "daps": "daps_hammer (seconds := {seconds})",
     "try?": "try?",
     "grind": "grind +suggestions",
     "exact?": "exact?",
     "aesop": "aesop",
-    "no-premises": "daps_hammer (timeout := {milliseconds}) only []",
-    "true-premises": "daps_hammer (timeout := {milliseconds}) only [{premises}]",
+    "no-premises": "daps_hammer (seconds := {seconds}) only []",
+    "true-premises": "daps_hammer (seconds := {seconds}) only [{premises}]",
 }
 
 

@@ -41,13 +41,20 @@ def _mean(values: Sequence[float]) -> float | None:
     return round(float(np.mean(values)), 2) if values else None
 
 
-def interval(trials: Sequence[Trial], values: Sequence[float]) -> list[float]:
-    """The 95% interval of the mean over goals, resampling modules."""
-    _, module = np.unique([trial.module for trial in trials], return_inverse=True)
-    sums, counts = np.bincount(module, values), np.bincount(module)
+def ratio_interval(
+    modules: Sequence[str], above: Sequence[float], below: Sequence[float]
+) -> list[float]:
+    """The 95% interval of the ratio of two sums over the same goals, resampling modules."""
+    _, module = np.unique(modules, return_inverse=True)
+    sums, counts = np.bincount(module, above), np.bincount(module, below)
     drawn = np.random.default_rng(0).integers(len(sums), size=(_RESAMPLES, len(sums)))
-    means = sums[drawn].sum(axis=1) / counts[drawn].sum(axis=1)
-    return [round(float(bound), 2) for bound in np.percentile(means, [2.5, 97.5])]
+    ratios = sums[drawn].sum(axis=1) / np.maximum(counts[drawn].sum(axis=1), 1)
+    return [round(float(bound), 2) for bound in np.percentile(ratios, [2.5, 97.5])]
+
+
+def interval(trials: Sequence[Trial], values: Sequence[float]) -> list[float]:
+    """The 95% interval of the mean over goals."""
+    return ratio_interval([trial.module for trial in trials], values, [1] * len(trials))
 
 
 def _calibration(trials: Sequence[Trial], selector: str) -> list[dict[str, Any]]:

@@ -45,7 +45,7 @@ def _align(theirs: Array, node: int, goal: Array, other: int, swaps: Array, coun
 
 
 @jit
-def _swaps_between(theirs: Array, goal: Array) -> Array:
+def swaps_between(theirs: Array, goal: Array) -> Array:
     """Pairs of a symbol of `theirs` and the goal's symbol in its place. The first pair counts."""
     swaps = np.empty((96, 2), np.int64)
     ours, mine = terms.conclusion_of(theirs, 0), terms.conclusion_of(goal, 0)
@@ -58,7 +58,7 @@ def _swaps_between(theirs: Array, goal: Array) -> Array:
 
 
 @jit
-def _apply(swaps: Array, tree: Array) -> bool:
+def swap_symbols(swaps: Array, tree: Array) -> bool:
     changed = False
     for node in range(len(tree)):
         for column in (SYMBOL, TYPE):
@@ -105,11 +105,11 @@ def analogues(
     count = searches = 0
     for index, neighbour in enumerate(neighbours.rows):
         premises = cited.premises[cited.start[index] : cited.start[index + 1]]
-        swaps = _swaps_between(tree_of(rows.statement, rows.statement_start, neighbour), goal)
+        swaps = swaps_between(tree_of(rows.statement, rows.statement_start, neighbour), goal)
         limit = min(_MAX_SEARCHES, searches + _MAX_PER_PROOF)
         for premise in premises:
             tree = tree_of(rows.statement, rows.statement_start, premise)
-            if searches == limit or not _apply(swaps, tree):
+            if searches == limit or not swap_symbols(swaps, tree):
                 continue
             searches += 1
             bag = bag_of_statement(found[: features.statement_features(tree, found)])

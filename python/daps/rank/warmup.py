@@ -10,15 +10,18 @@ from daps.rank.dense import DenseIndex
 from daps.rank.dependencies import rank_dependencies
 from daps.rank.engines import CpuEngine
 from daps.rank.ranker import Ranker, goal_tree
+from daps.rank.siblings import siblings, traits
 
 
 def warm_up(ranker: Ranker) -> None:
     statement = bytes([terms.PREDICATE, 0, 0, 0, 1, terms.CLOSE])
     model, store = ranker.model, Store()
-    added = store.add_lemmas(to_columns([Record("lemma", bytes(8), 0, statement, b"", "")]))
+    added = store.add_lemmas(to_columns([Record("lemma", bytes(8), 0, statement, bytes(8), "")]))
     view = View(store)
     view.show(Imported(store, Header("", False, []), {}), np.array(added))
     dense = DenseIndex(model, store, None, CpuEngine(model)) if model.encoder_shape else None
     ranking = ranker.rank(view, goal_tree(statement), dense, hint="lemma", caller="simp")
     ranking.page(0, 2)
+    traits(ranking, 0, 2)
+    siblings(ranking, 1)
     rank_dependencies(ranker, ranking, np.zeros(0, np.int64))

@@ -13,17 +13,20 @@ from daps.errors import DapsError
 from daps.library.indexer import Indexer
 from daps.library.lemmas import DEFINITION, PLUMBING, Record, name_ids
 from daps.library.modules import Import
+from daps.library.sources import declaration_text
 from daps.library.view import PREMISE, Header
 from daps.rank.dependencies import DependencyRanking, rank_dependencies
 from daps.rank.hints import MAX_HINT_LENGTH
 from daps.rank.model import Model
 from daps.rank.ranker import Ranker, Ranking, goal_tree
+from daps.rank.siblings import siblings, traits
 from daps.rank.warmup import warm_up
 from daps.release import VERSION
 from daps.server.contexts import Context, Contexts
 from daps.server.protocol import Fields, field
 
 MAX_PAGE = 20_000
+_MAX_SIBLINGS = 32
 
 
 def _described_lemma(entry: object) -> tuple[bytes, Record]:
@@ -124,6 +127,29 @@ class Service:
             return rank_dependencies(self._ranker, ranking, stated)
         return ranking
 
+    def _for_hammer(
+        self, context: Context, params: Fields, ranking: Ranking | DependencyRanking
+    ) -> Fields:
+        if params.get("caller") != "hammer" or not isinstance(ranking, Ranking):
+            return {}
+        store, folders = self._contexts.store, context.workspace.folders
+        source_path = [str(folder) for folder in field(params, "source_path", list, [])]
+
+        def text_of(row: int) -> str:
+            for module, outline in list(context.progress.outlines.items()):
+                if row in store.shard_rows.get(outline.key, ()):
+                    return declaration_text(module, store.name(row), folders, source_path)
+            return ""
+
+        wanted = min(field(params, "siblings", int, 0), _MAX_SIBLINGS)
+        return {
+            "traits": traits(ranking, field(params, "start", int, 0), params["count"]),
+            "siblings": [
+                [store.name(row), likeness, text_of(row), analogues]
+                for row, likeness, analogues in (siblings(ranking, wanted) if wanted > 0 else ())
+            ],
+        }
+
     def select(self, params: Fields, arrived: float) -> Fields | None:
         context = self._contexts.get(field(params, "context", str))
         start, count = field(params, "start", int, 0), field(params, "count", int)
@@ -139,9 +165,11 @@ class Service:
         if progress and (field(params, "wait", bool, False) or not self._compiled.done()):
             return {"progress": progress}
         with self._contexts.store.lock:
-            page, more = self._rank(context, params, not progress).page(start, count)
+            ranking = self._rank(context, params, not progress)
+            page, more = ranking.page(start, count)
+            for_hammer = self._for_hammer(context, params, ranking)
         self._queries += 1
-        return {
+        return for_hammer | {
             "names": "\n".join(suggestion.name for suggestion in page),
             "scores": [suggestion.score for suggestion in page],
             "reasons": "\n".join(suggestion.reason for suggestion in page),

@@ -1,0 +1,203 @@
+"""
+Learns the hammer's schedule from its own runs on training modules.
+
+`measure` adds runs to a log, each with a differently shaken schedule. `fit` regresses on all logs
+which attempts were part of the proof, and rewrites `lean/Daps/Hammer/Learned.lean`.
+"""
+
+import argparse
+import json
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from daps import Client
+from daps.evaluate.contest import Contest
+from daps.evaluate.proving import Batch, project_batches, run_batch
+from daps.release import LEAN_SOURCES
+
+FACTORS = ("weight", "inheritedWeight", "goals", "growth", "unknowns", "progress", "retries")
+# A move's term on every goal, what later goals add to that, and the term of the goals it leaves.
+TERMS = ("own", "later", "promise")
+# How far a move's terms are expected to lie from those of the other moves of its tactic.
+SPREADS = {"own": 0.8, "later": 0.5, "promise": 0.4}
+BUDGETS = (300, 8000)
+
+
+class Attempt(NamedTuple):
+    """As `DapsTools.Measure` writes it."""
+
+    move: str
+    parent: int | None
+    progress: float
+    weight: float
+    retries: int
+    milliseconds: float
+    cost: int
+    ran: bool
+    goals: int
+    growth: float
+    unknowns: bool
+
+
+class Run(NamedTuple):
+    attempts: list[Attempt]
+    used: set[int]
+
+
+def measure(arguments: argparse.Namespace) -> None:
+    client = Client(arguments.project)
+    contest = Contest(split=arguments.split, goals=arguments.goals, per_module=arguments.per_module)
+    log, limit = json.dumps(str(arguments.log.absolute())), arguments.milliseconds
+
+    def run(batch: Batch) -> None:
+        names = {t.name: json.dumps(t.name, ensure_ascii=False) for t in batch.theorems}
+        tactics = {
+            name: [f"daps_measure {log} {quoted} {limit} {round(10 * arguments.spread)}"]
+            for name, quoted in names.items()
+        }
+        run_batch(client, batch, tactics, 30, ["daps_hammer only []"])
+
+    with ThreadPoolExecutor(arguments.jobs) as pool:
+        list(pool.map(run, project_batches(client, contest)[arguments.skip :]))
+
+
+def read_runs(paths: list[Path]) -> list[Run]:
+    lines = (json.loads(line) for path in paths for line in path.read_bytes().splitlines())
+    return [Run([Attempt(*a) for a in line["log"]], set(line["used"])) for line in lines]
+
+
+class Model(torch.nn.Module):
+    """The logarithm of the chance that an attempt is part of the proof."""
+
+    def __init__(self, moves: list[str]) -> None:
+        super().__init__()
+        tactics = sorted({move.split()[0] for move in moves})
+        self.tactic_of = torch.tensor([tactics.index(move.split()[0]) for move in moves])
+        self.common = torch.nn.Parameter(torch.tensor([-3.0, 0.0, -1.0]))
+        self.of_tactic = torch.nn.Parameter(torch.zeros(len(tactics), len(TERMS)))
+        self.of_move = torch.nn.Parameter(torch.zeros(len(moves), len(TERMS)))
+        self.factors = torch.nn.Parameter(torch.zeros(len(FACTORS)))
+        # Easy goals end early, whichever move comes first. This takes that credit from the move.
+        self.lateness = torch.nn.Parameter(torch.zeros(()))
+
+    def terms(self) -> torch.Tensor:
+        return self.common + self.of_tactic[self.tactic_of] + self.of_move
+
+    def penalty(self) -> torch.Tensor:
+        spreads = torch.tensor([SPREADS[term] for term in TERMS])
+        return ((self.of_move / spreads) ** 2).sum() / 2 + ((self.of_tactic / spreads) ** 2).sum() / 4
+
+    def forward(self, table: dict[str, torch.Tensor]) -> torch.Tensor:
+        own, later, promise = self.terms().T
+        move, path = table["move"], table["path"]
+        inherited = torch.cat([promise, torch.zeros(1)])[path].sum(1)[table["node"]]
+        measured = table["features"] @ self.factors + self.lateness * table["elapsed"]
+        return own[move] + later[move] * (table["node"] > 0) + inherited + measured
+
+
+def tabulate(runs: list[Run], moves: list[str]) -> dict[str, torch.Tensor]:
+    """A row for each attempt. A `node` has the moves that led to it in `path`; 0 is the first."""
+    number = {move: at for at, move in enumerate(moves)}
+    paths: list[list[int]] = [[]]
+    rows, features = [], []
+    for run in runs:
+        # For each attempt that left goals: their node, and the features that they inherit.
+        left: dict[int | None, tuple[int, np.ndarray]] = {None: (0, np.zeros(len(FACTORS)))}
+        elapsed = 0.0
+        for at, attempt in enumerate(run.attempts):
+            node, inherited = left[attempt.parent]
+            weight = np.log(max(attempt.weight, 1e-6))
+            own = [weight, 0, 0, 0, 0, attempt.progress, attempt.retries]
+            features.append(inherited + own)
+            rows.append((number[attempt.move], node, at in run.used, np.log(50 + elapsed) - 5))
+            elapsed += attempt.milliseconds
+            if attempt.goals:
+                step = [np.log(attempt.goals), attempt.growth, attempt.unknowns, attempt.progress]
+                left[at] = len(paths), inherited + np.array([0, weight, *step, 0])
+                paths.append([*paths[node], number[attempt.move]])
+    depth = max(map(len, paths))
+    move, node, used, elapsed_column = map(torch.tensor, zip(*rows, strict=True))
+    return {
+        "move": move,
+        "node": node,
+        "used": used.float(),
+        "elapsed": elapsed_column.float(),
+        "features": torch.tensor(np.array(features), dtype=torch.float32),
+        "path": torch.tensor([path + [len(moves)] * (depth - len(path)) for path in paths]),
+    }
+
+
+def regress(runs: list[Run], moves: list[str]) -> Model:
+    model, table = Model(moves), tabulate(runs, moves)
+    optimiser = torch.optim.LBFGS(model.parameters(), max_iter=250, line_search_fn="strong_wolfe")
+
+    def loss() -> torch.Tensor:
+        optimiser.zero_grad()
+        misfit = torch.nn.functional.binary_cross_entropy_with_logits(
+            model(table), table["used"], reduction="sum"
+        )
+        (total := misfit + model.penalty()).backward()
+        return total
+
+    optimiser.step(loss)
+    return model
+
+
+def fit(arguments: argparse.Namespace) -> None:
+    runs = read_runs(arguments.logs)
+    by_move = defaultdict(list)
+    for run in runs:
+        for at, attempt in enumerate(run.attempts):
+            by_move[attempt.move].append((attempt, at in run.used))
+    moves = sorted(by_move)
+    model, entries = regress(runs, moves), []
+    for move, (own, later, promise) in zip(moves, model.terms().tolist(), strict=True):
+        times = [attempt.milliseconds for attempt, _ in by_move[move] if not attempt.retries]
+        costs = [attempt.cost for attempt, used in by_move[move] if used or attempt.ran]
+        # The search pays about a millisecond for each attempt, and more for each goal that is left.
+        left = np.mean([attempt.goals > 0 for attempt, _ in by_move[move]])
+        first = own - np.log(np.mean(times) + 1 + 3 * left)
+        budget = np.clip(1.5 * np.percentile(costs, 90), *BUDGETS) if len(costs) > 4 else 2000
+        terms = f"{first:.1f}, {first + later:.1f}, {promise:.1f}, {int(round(budget, -2))}"
+        entries.append(f'    ("{move}", ⟨{terms}⟩)')
+    values = dict(zip(FACTORS, model.factors.tolist(), strict=True))
+    # A retry has four times the budget.
+    values["retries"] -= np.log(4)
+    factors = "".join(f"\n    {name} := {value:.2f}" for name, value in values.items())
+    table = ",\n".join(entries)
+    (LEAN_SOURCES / "Daps" / "Hammer" / "Learned.lean").write_text(
+        "module\n\npublic import Daps.Hammer.Schedule\n\n"
+        f"/-- Written by `benchmarks/schedule.py`, from {len(runs)} runs of the hammer. -/\n"
+        "public def Daps.Hammer.learned : Schedule where\n"
+        f"  factors := {{{factors} }}\n  entries := .ofArray #[\n{table}]\n",
+        encoding="utf-8",
+    )
+    print(f"{sum(bool(run.used) for run in runs)} of {len(runs)} runs found a proof.")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    commands = parser.add_subparsers(required=True)
+    measuring, fitting = commands.add_parser("measure"), commands.add_parser("fit")
+    measuring.set_defaults(command=measure)
+    measuring.add_argument("project", help="a built Lean project")
+    measuring.add_argument("log", type=Path, help="the file to add the runs to")
+    measuring.add_argument("--split", default="train")
+    measuring.add_argument("--goals", type=int, default=1000)
+    measuring.add_argument("--per-module", type=int, default=12)
+    measuring.add_argument("--skip", type=int, default=0, help="modules of an earlier round")
+    measuring.add_argument("--milliseconds", type=int, default=3000, help="on one thread")
+    measuring.add_argument("--spread", type=float, default=1.0, help="of the shaking")
+    measuring.add_argument("--jobs", type=int, default=1, help="modules at once")
+    fitting.set_defaults(command=fit)
+    fitting.add_argument("logs", type=Path, nargs="+")
+    arguments = parser.parse_args()
+    arguments.command(arguments)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,88 @@
+module
+
+public import Daps.Hammer.Script
+import Daps.Hammer.Run
+import Lean.AddDecl
+import Lean.Meta.Closure
+import Lean.Util.CollectAxioms
+import Lean.Util.CollectLevelMVars
+
+/-! Lean decides: the exact text runs again where it would be pasted, and the kernel checks it. -/
+
+public section
+
+namespace Daps.Hammer
+open Lean Meta Elab
+
+/-- A proof that the kernel has accepted. -/
+structure Checked where
+  /-- Its text. -/
+  text : String
+  /-- The state that it leaves. -/
+  state : Term.SavedState
+  /-- Lemmas that it would better do without, each with the reason. -/
+  doubts : Array (Name × String)
+  /-- The axioms that it rests on, besides the standard three and `sorry`. -/
+  axioms : Array Name
+
+private def isOurs (module : Name) : Bool := [`Daps, `DapsTools].contains module.getRoot
+
+private partial def reach (env : Environment) (imports : Array Import) (seen : NameSet) : NameSet :=
+  imports.foldl (init := seen) fun seen { module, .. } =>
+    if seen.contains module then seen else
+    let next := ((env.getModuleIdx? module).bind (env.header.moduleData[·.toNat]?)).elim #[] (·.imports)
+    reach env (next.filter (·.isExported || !env.header.isModule)) (seen.insert module)
+
+private initialize ownImports : IO.Ref (Option NameSet) ← IO.mkRef none
+
+/-- The constant's module, if the file sees that only through `import Daps`. -/
+private def borrowedFrom? (name : Name) : CoreM (Option Name) := do
+  let env ← getEnv
+  let some index := env.getModuleIdxFor? name | return none
+  let module := env.header.modules[index.toNat]!.module
+  unless [`Lean, `Std].contains module.getRoot || isOurs module do return none
+  let own : NameSet := match ← ownImports.get with
+    | some own => own
+    | none => reach env (env.header.imports.filter (!isOurs ·.module)) {}
+  ownImports.set own
+  return if own.contains module then none else module
+
+private def doubtAbout (hasSorry : Bool) (name : Name) : CoreM (Option (Name × String)) := do
+  if hasSorry then
+    if (← collectAxioms name).contains ``sorryAx then return (name, "rests on `sorry`")
+  return (← borrowedFrom? name).map fun module => (name, s!"needs `import {module}` without DAPS")
+
+/-- Runs `text` on the first of `goals`. It must close that one, and leave the others alone. -/
+def check (text : String) (goals : List MVarId) : TermElabM Checked := do
+  let goal :: others := goals | throwError "no goals"
+  goal.withContext <| withOptions (Elab.async.set · false) do
+    let earlier ← getEnv
+    let statement ← instantiateMVars (mkAppN (← goal.getType)
+      (← (← getLocalHyps).mapM (inferType ·)))
+    let some tactics ← parseTactics text | throwError "it does not parse"
+    let (unknowns, shared) := ((← getMCtx).mvarCounter, ← getMVars statement)
+    let remaining ← runTactics tactics goals
+    let isDisturbed ← others.anyM fun other => return (← other.isAssigned) && !shared.contains other
+    if isDisturbed || !remaining.all others.contains then
+      throwError "it leaves a goal, or works on another"
+    let (proof, state) := (← instantiateMVars (.mvar goal), ← saveState)
+    if ← (← getMVars proof).anyM fun hole => return (← hole.getDecl).index ≥ unknowns then
+      throwError "it has a hole"
+    if proof.hasLevelMVar && !statement.hasLevelMVar then throwError "it has an unknown universe"
+    if (← getLCtx).any fun decl => decl.isAuxDecl && proof.containsFVar decl.fvarId then
+      throwError "it uses the theorem itself"
+    let used ← constantsThrough earlier proof
+    if used.contains ``sorryAx && !statement.hasSorry then throwError "it has a `sorry`"
+    let closed ← Closure.mkValueTypeClosure (← goal.getType) proof (zetaDelta := true)
+    let name ← mkAuxDeclName `_checked
+    addDecl <| .opaqueDecl {
+      name, levelParams := closed.levelParams.toList, type := closed.type, value := closed.value
+      isUnsafe := false }
+    let axioms ← collectAxioms name
+    if axioms.any (!earlier.contains ·) then throwError "it adds an axiom"
+    let lemmas := used.toArray.filter fun name => earlier.contains name && wasOriginallyTheorem earlier name
+    let doubts ← lemmas.filterMapM (doubtAbout (axioms.contains ``sorryAx) ·)
+    let standard := [``propext, ``Classical.choice, ``Quot.sound, ``sorryAx]
+    return { text, state, doubts, axioms := axioms.filter (!standard.contains ·) }
+
+end Daps.Hammer

@@ -1,0 +1,155 @@
+module
+
+public import Daps.Hammer.Check
+public import Daps.Hammer.Search
+import Daps.Hammer.Analogy
+import Daps.Hammer.Chains
+import Daps.Hammer.Closers
+import Daps.Hammer.Learned
+import Daps.Hammer.Lists
+import Daps.Hammer.Polish
+import Daps.Hammer.Registry
+import Daps.Hammer.Run
+import Daps.Hammer.Structure
+
+/-! The hammer from start to end: select, search, polish and check, all within the limit. -/
+
+public section
+
+namespace Daps.Hammer
+open Lean Meta Elab
+
+/-- How to run the hammer. -/
+structure Settings where
+  /-- The time limit. -/
+  milliseconds : Nat
+  /-- How many attempts run at once. -/
+  threads : Nat
+  /-- The user's own premises, which go first at every goal. -/
+  given : Array Fact := #[]
+  /-- Whether to select premises and siblings. -/
+  selects : Bool := true
+  /-- Changes the learned schedule, to measure another. -/
+  adjust : Schedule → Schedule := id
+
+/-- What came of it. -/
+structure Result where
+  /-- The best proof. -/
+  checked? : Option Checked := none
+  /-- The first goal's premises. -/
+  facts : Array Fact
+  /-- All attempts of the last search. -/
+  log : Array Attempt := #[]
+  /-- The numbers of those that made its proof. -/
+  used : Array Nat := #[]
+  /-- Whether it stopped for lack of time, and not of things to try. -/
+  timedOut : Bool := false
+  /-- How far the index is, while it is being built. -/
+  progress? : Option String := none
+
+/-- How long a proof that was found just in time may take to be checked. -/
+private def graceMilliseconds : Nat := 120
+
+private def maxPolishMilliseconds : Nat := 1000
+
+private def config (count : Nat) : LibrarySuggestions.Config :=
+  { maxSuggestions := count, caller := "hammer" }
+
+/-- A later goal's own premises, and the best of the goal before. -/
+private def selectAgain (settings : Settings) (env : Environment) (shunned : NameSet) (goal : MVarId)
+    (earlier : Array Fact) : TermElabM (Array Fact) := do
+  unless settings.selects do return earlier
+  let .ok ranking ← withEnv env (query goal (config 40)) | return earlier
+  let mut facts := #[]
+  for premise in ranking.premises do
+    if shunned.contains premise.name || settings.given.any (·.name == premise.name) then continue
+    match earlier.find? (·.name == premise.name) with
+    | some { text, score, .. } =>
+      facts := facts.push { premise with text, score := max premise.score (score / 2) }
+    | none => facts := facts.push (← Fact.ofPremise premise)
+  for fact in (earlier.drop settings.given.size).take 8 do
+    unless facts.any (·.name == fact.name) do facts := facts.push { fact with score := fact.score / 2 }
+  return settings.given ++ facts.insertionSort (·.score > ·.score)
+
+/-- Runs `actions` on threads of their own until `isDone`, their end, or the deadline. -/
+private def runUntil (deadline : Nat) (actions : List (TermElabM Unit))
+    (isDone : BaseIO Bool := pure false) : TermElabM Bool := do
+  let token ← IO.CancelToken.new
+  try
+    let tasks ← actions.mapM (spawn token)
+    waitUntil (isDone <||> tasks.allM (IO.hasFinished ·)) (deadline - (← IO.monoMsNow))
+  finally token.set
+
+/-- Polishes and checks. Waiting for the file's earlier proofs, as the kernel must, is not timed. -/
+private def finish (proof : Proof) (goals : List MVarId) (deadline : Nat) :
+    TermElabM (Option Checked) := do
+  let (start, best, started) := (← saveState, ← IO.mkRef none, ← IO.monoMsNow)
+  let earlierProofs := (← getEnv).checked
+  while !(← waitUntil (IO.hasFinished earlierProofs) 1000) do pure ()
+  let now ← IO.monoMsNow
+  let deadline := deadline + (now - started)
+  let action : TermElabM Unit := do
+    -- A check takes about as long as the steps did, at 10 heartbeats a microsecond.
+    let reserve := proof.steps.foldl (· + ·.cost / 10) 0
+    let stop := min (deadline - reserve) (now + maxPolishMilliseconds)
+    let polished := (← within 0 (polish proof stop)).getD proof
+    for text in [polished.text, proof.text].eraseDups do
+      start.restore
+      if let some checked ← within 0 (check text goals) then return ← best.set checked
+  discard <| runUntil (deadline + graceMilliseconds) [action]
+  best.get
+
+/-- Searches until a proof passes the check. -/
+private partial def searchFor (search : Search) (settings : Settings) (goals : List MVarId)
+    (deadline : Nat) (result : Result) : TermElabM Result := do
+  let inTime ← runUntil deadline (.replicate settings.threads search.work) search.hasProof
+  let (proofs, log) ← search.harvest
+  for proof in proofs do
+    if let some checked ← finish proof goals deadline then
+      return { result with checked? := checked, log, used := proof.steps.filterMap (·.attempt?) }
+  let timedOut := !inTime || (← IO.monoMsNow) ≥ deadline
+  if proofs.isEmpty || timedOut then return { result with log, timedOut }
+  searchFor search settings goals deadline result
+
+/--
+The first goal's premises, and the deadline. A batch build waits for the index and for earlier
+proofs, which is not the hammer's time. In the editor, the server gets part of that time.
+-/
+private def selectFirst (settings : Settings) (goal : MVarId) : TermElabM (Result × Nat) := do
+  let started ← IO.monoMsNow
+  unless settings.selects do return ({ facts := settings.given }, started + settings.milliseconds)
+  let isEditor ← inEditor
+  let patience ← if isEditor then min (max 200 (settings.milliseconds / 2)) <$> replyTimeout
+    else replyTimeout
+  let ranking ← withOptions (daps.timeout.set · patience) (rank goal (config 128))
+  let premises := ranking.premises.filter fun premise => settings.given.all (·.name != premise.name)
+  let facts := settings.given ++ (← premises.mapM (Fact.ofPremise ·))
+  let now ← IO.monoMsNow
+  let start := if isEditor then started else max started (now - 50)
+  return ({ facts, progress? := ranking.progress? }, start + settings.milliseconds)
+
+/--
+Looks for a proof of the first of `goals`, and leaves the state as it is. If the proof has doubtful
+lemmas, the rest of the time goes to finding one without them.
+-/
+def hammer (settings : Settings) (goals : List MVarId) : TermElabM Result :=
+  goals.head!.withContext <| withEnableInfoTree false do
+    let (goal, env) := (goals.head!, ← getEnv)
+    let (first, deadline) ← selectFirst settings goal
+    let moves := closers ++ lists ++ chainMoves ++ structural
+      ++ (if settings.selects then #[analogy] else #[])
+      ++ (registered.getState env).flatMap (registeredMoves · |>.toArray)
+    let mut shunned : NameSet := {}
+    let mut best? : Option Result := none
+    repeat
+      let facts := first.facts.filter (!shunned.contains ·.name)
+      let search ← Search.new goal moves (settings.adjust learned) facts (selectAgain settings env shunned)
+      let result ← searchFor search settings goals deadline first
+      let some { doubts, .. } := result.checked? | return best?.getD result
+      if doubts.isEmpty then return result
+      best? := best? <|> result
+      if doubts.all (shunned.contains ·.1) then break
+      shunned := shunned.insertMany (doubts.map (·.1))
+    return best?.getD first
+
+end Daps.Hammer

@@ -1,0 +1,146 @@
+module
+
+public import Daps.Hammer.Script
+import Daps.Hammer.Lists
+import Daps.Hammer.Run
+import Lean.Elab.Tactic.SimpTrace
+import Lean.Util.NumObjs
+
+/-!
+Makes a proof worth keeping. Each change is kept only if the changed part still closes its goal, so
+polishing can stop at any time.
+-/
+
+namespace Daps.Hammer
+open Lean Meta Elab
+
+/-- Has the reading of `IO.monoMsNow` at which to stop. -/
+abbrev PolishM := ReaderT Nat TermElabM
+
+def Proof.withStep (proof : Proof) (step : Step) : Proof := { proof with taken.step := step }
+
+def Proof.isSound (proof : Proof) : PolishM Bool := do
+  if (← IO.monoMsNow) ≥ (← read) then return false
+  let budget := proof.steps.foldl (· + 2 * ·.cost) 600
+  proof.taken.before.run fun goal =>
+    return (← within budget (runText proof.text goal)).any (·.isEmpty)
+
+/-- The first of the `changes` that still is a proof, or else `proof`. -/
+def Proof.orBetter (proof : Proof) (changes : List Proof) : PolishM Proof := do
+  let text := proof.text
+  return (← changes.findM? fun change => pure (change.text != text) <&&> change.isSound).getD proof
+
+def Proof.withFacts (proof : Proof) (facts : Array Fact) : Proof :=
+  proof.withStep { proof.taken.step with facts }
+
+def Proof.replacing (proof : Proof) (old new : String) : Proof :=
+  let { write, facts } := proof.taken.step
+  proof.withStep { facts, write := fun texts => (write texts).replace old new }
+
+/-- Keeps the facts that the step's term mentions. What holds by `rfl` leaves no trace there. -/
+def keepUsed (proof : Proof) : PolishM Proof := do
+  let { step, before, after, .. } := proof.taken
+  if step.facts.isEmpty then return proof
+  after.restore
+  let used ← constantsThrough before.state.meta.core.env (← instantiateMVars (.mvar before.goal))
+  -- `foo._simp_1` and `foo.eq_1` stand for `foo`.
+  let used := used.foldl (init := NameSet.empty) fun used name =>
+    let name := privateToUserName name
+    (used.insert name).insert (if name.isInternalDetail then name.getPrefix else name)
+  let isUsed (fact : Fact) := fact.name.isAnonymous || used.contains (privateToUserName fact.name)
+  let mayBeUsed ← step.facts.filterM fun fact =>
+    pure (isUsed fact || !wasOriginallyTheorem after.meta.core.env fact.name) <||> isRflTheorem fact.name
+  proof.orBetter [proof.withFacts (step.facts.filter isUsed), proof.withFacts mayBeUsed]
+
+/-- Drops runs of `length` facts, the least likely first, and then shorter runs. -/
+partial def dropFacts (proof : Proof) (length : Nat) : PolishM Proof := do
+  let mut proof := proof
+  let mut stop := proof.taken.step.facts.size
+  while stop > 0 do
+    let facts := proof.taken.step.facts
+    proof ← proof.orBetter [proof.withFacts (facts.take (stop - length) ++ facts.drop stop)]
+    stop := stop - length
+  if length ≤ 1 then return proof else dropFacts proof (length / 2)
+
+/-- A `simp` that leaves goals breaks when the simp set grows, so it gets its `only` list. -/
+def squeeze (proof : Proof) : PolishM Proof := do
+  let text := proof.taken.step.text
+  if proof.children.isEmpty || !(text == "simp" || text.startsWith "simp [") then return proof
+  let squeezed? ← proof.taken.before.run fun goal => within (600 + 2 * proof.taken.cost) do
+    let some sequence ← parseTactics text | failure
+    let (call, found) := (sequence[0][0][0], ← IO.mkRef "")
+    discard <| Tactic.run goal do
+      let { ctx, simprocs, .. } ← Tactic.mkSimpContext call (eraseLocal := false)
+      let (_, stats) ← simpGoal goal ctx simprocs
+      let only ← Tactic.mkSimpCallStx call stats.usedTheorems
+      found.set ((← PrettyPrinter.ppTactic only).pretty 100000)
+    found.get
+  proof.orBetter (squeezed?.toList.map (proof.withStep <| .plain ·))
+
+def Proof.single (proof : Proof) (text : String) : Proof :=
+  { taken := { proof.taken with step := .plain text, cost := proof.steps.foldl (· + ·.cost) 0 } }
+
+/-- A chain of `apply`s reads best as its term. -/
+def asTerm (proof : Proof) : PolishM Proof := do
+  let isDirect (text : String) := ["apply", "exact", "assumption", "rfl", "solve_by_elim", "intro",
+    "constructor", "rename_i"].any fun (word : String) => text.startsWith word
+  let text := proof.text
+  unless proof.steps.all (isDirect ·.step.text) && (text.contains ' ' || text == "solve_by_elim") do
+    return proof
+  let term? ← proof.taken.before.run fun goal => within 2000 do
+    discard (runText text goal)
+    let term ← instantiateMVars (.mvar goal)
+    if (← term.numObjs) > 1500 then failure
+    return s!"exact {(← ppExpr term).pretty 100000}"
+  let limit := if text.startsWith "solve_by_elim" then 80 else min 90 text.length
+  proof.orBetter ((term?.filter (·.length ≤ limit)).toList.map proof.single)
+
+/-- One line for a step whose goals all have the same proof, or for two rewrites in a row. -/
+def merge (proof : Proof) : PolishM Proof := do
+  let text := proof.taken.step.text
+  let some first := proof.children[0]? | return proof
+  let isRewrite (text : String) := text.startsWith "rw [" && text.endsWith "]" && !text.contains '\n'
+  let next := first.taken.step.text
+  if proof.children.size == 1 && isRewrite text && isRewrite next then
+    let joined := proof.withStep (.plain s!"{text.dropEnd 1}, {next.drop 4}")
+    return ← proof.orBetter [{ joined with children := first.children }]
+  let line := s!"{text} <;> {first.text}"
+  if proof.children.size == 1 || line.contains '\n' then return proof
+  let isAlike (child : Proof) := child.children.isEmpty && child.text.take 4 == first.text.take 4
+  unless proof.children.all isAlike do return proof
+  let longest := proof.children.foldl (init := next) fun longest child =>
+    if child.text.length > longest.length then child.text else longest
+  proof.orBetter [proof.single s!"{text} <;> {longest}"]
+
+def wordsOf (text : String) : List String :=
+  (text.split fun c => !isIdRest c).toStringList
+
+/-- Leaves out the first step if the rest does without, and names that the rest does not use. -/
+def dropStep (proof : Proof) : PolishM Proof := do
+  let #[child] := proof.children | return proof
+  let shorter := { child with taken.before := proof.taken.before }
+  let "rename_i" :: names := proof.taken.step.text.splitOn " " | proof.orBetter [shorter]
+  let words := wordsOf child.text
+  match (names.map fun name => if words.contains name then name else "_").dropWhile (· == "_") with
+  | [] => return shorter
+  | names => return proof.withStep (.plain (" ".intercalate ("rename_i" :: names)))
+
+/-- Brings the lists down to what was used, which also makes all later checks quick. -/
+partial def trim (proof : Proof) : PolishM Proof := do
+  let proof ← keepUsed { proof with children := ← proof.children.mapM trim }
+  proof.orBetter [proof.replacing grindOptions ""]
+
+partial def refine (proof : Proof) : PolishM Proof := do
+  let proof := { proof with children := ← proof.children.mapM refine }
+  let count := proof.taken.step.facts.size
+  let proof ← dropFacts proof (if count > 6 then count / 2 else 1)
+  let proof ← proof.orBetter [proof.replacing grindOptions "", proof.replacing " -verbose" ""]
+  let proof ← proof.orBetter [proof.replacing "simp_all" "simp"]
+  let proof ← proof.orBetter [proof.replacing "ring1" "ring", proof.replacing "abel1" "abel"]
+  merge (← asTerm (← squeeze (← dropStep proof)))
+
+/-- Shortens a proof until `deadline`, a reading of `IO.monoMsNow`. -/
+public def polish (proof : Proof) (deadline : Nat) : TermElabM Proof := do
+  refine (← trim proof deadline) deadline
+
+end Daps.Hammer

@@ -1,0 +1,88 @@
+module
+
+public import Lean.Elab.Tactic.Basic
+import Lean.Elab.SyntheticMVars
+import Lean.Elab.Tactic.BuiltinTactic
+import Lean.Parser.Term
+
+/-! Runs tactics that are given as text, so that what is shown is exactly what has run. -/
+
+public section
+
+namespace Daps.Hammer
+open Lean Meta Elab
+
+/-- Parses `text` from `start` to its end, with the notation that is in force here. -/
+def parseWith (parser : Parser.ParserFn) (text : String) (start : String.Pos.Raw := 0) :
+    CoreM (Option Syntax) := do
+  let env ← getEnv
+  let input := Parser.mkInputContext text "<daps>"
+  let context : Parser.ParserModuleContext := {
+    env, options := ← getOptions, currNamespace := ← getCurrNamespace, openDecls := ← getOpenDecls }
+  let state := (Parser.andthenFn Parser.whitespace parser).run input context
+    (Parser.getTokenTable env) ((Parser.mkParserState text).setPos start)
+  return if state.allErrors.isEmpty && input.atEnd state.pos then state.stxStack.back else none
+
+/-- Parses what could follow `by`. A tactic that the file does not import does not parse. -/
+def parseTactics (text : String) (start : String.Pos.Raw := 0) : CoreM (Option Syntax) :=
+  parseWith Parser.Tactic.tacticSeq.fn text start
+
+/-- The goals that remain. It fails where a pasted tactic would, even if Lean only logs that. -/
+def runTactics (tactics : Syntax) (goals : List MVarId) : TermElabM (List MVarId) := do
+  let messages ← Core.getMessageLog
+  Core.resetMessageLog
+  try
+    let action : Tactic.TacticM (List MVarId) := do
+      Tactic.evalTactic tactics
+      Tactic.getUnsolvedGoals
+    let remaining ← Term.withoutErrToSorry <| Term.withSynthesize <|
+      action { elaborator := .anonymous, recover := false } |>.run' { goals }
+    if ← MonadLog.hasErrors then throwError "the tactic logged an error"
+    return remaining
+  finally
+    Core.setMessageLog messages
+
+/-- Parses and runs `text` on one goal. -/
+def runText (text : String) (goal : MVarId) : TermElabM (List MVarId) := do
+  let some tactics ← parseTactics text | throwError "`{text}` does not parse"
+  runTactics tactics [goal]
+
+/--
+Runs `action` for `budget` thousand heartbeats at most. Any failure but cancellation, a recursion
+limit included, gives `none`. The caller restores the state.
+-/
+def within {α} (budget : Nat) (action : TermElabM α) : TermElabM (Option α) :=
+  withTheReader Core.Context ({ · with maxHeartbeats := 1000 * budget }) <| withCurrHeartbeats <|
+    tryCatchRuntimeEx (some <$> action) fun exception =>
+      if exception.isInterrupt then throw exception else pure none
+
+/-- Makes an action that runs `action` once, whichever thread asks first. -/
+def once {α} (fallback : α) (action : TermElabM α) : BaseIO (TermElabM α) := do
+  let result : IO.Ref (Option (Task (Option α))) ← IO.mkRef none
+  return do
+    have : Nonempty α := ⟨fallback⟩
+    let promise ← IO.Promise.new (α := α)
+    if let some task ← result.modifyGet fun known => (known, known.or promise.result?) then
+      return (← IO.wait task).getD fallback
+    let value := (← within 0 action).getD fallback
+    promise.resolve value
+    return value
+
+/-- Starts `action` on a thread of its own, from the current state, which it leaves alone. -/
+def spawn {α} (token : IO.CancelToken) (action : TermElabM α) :
+    TermElabM (Task (Except Exception α)) := do
+  -- Without the snapshot, a tactic cannot report its progress as the user's own.
+  let context := { ← read with tacSnap? := none }
+  let run := action.run' context (← get) |>.run' (← readThe Meta.Context) (← getThe Meta.State)
+  EIO.asTask (prio := .dedicated) ((← Core.wrapAsync (fun () => run) token) ())
+
+/-- Waits until `isDone`, for `milliseconds` at most, and returns whether it came to that. -/
+def waitUntil (isDone : BaseIO Bool) (milliseconds : Nat) : CoreM Bool := do
+  let deadline := (← IO.monoMsNow) + milliseconds
+  while !(← isDone) do
+    if (← IO.monoMsNow) ≥ deadline then return false
+    Core.checkInterrupted
+    IO.sleep 2
+  return true
+
+end Daps.Hammer

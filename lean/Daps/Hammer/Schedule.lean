@@ -1,0 +1,53 @@
+module
+
+public import Std.Data.HashMap.Basic
+
+/-!
+What to try next. An attempt's priority is the logarithm of the proofs that it is expected to lead to
+for each millisecond. That is a sum of the terms below, which `benchmarks/schedule.py` learns.
+-/
+
+public section
+
+namespace Daps.Hammer
+
+/-- What is known of a move. -/
+structure Entry where
+  /-- Its term on the first goal. -/
+  first : Float := -6
+  /-- Its term on later goals. -/
+  later : Float := -7
+  /-- The term of the goals that it leaves. -/
+  promise : Float := -1.5
+  /-- The thousands of heartbeats that an attempt gets. -/
+  budget : Nat := 4000
+  deriving Inhabited
+
+/-- The factors of what is measured on an attempt, and on the goals that it leaves. -/
+structure Factors where
+  /-- Of the logarithm of the offer's weight, in its own priority. -/
+  weight : Float
+  /-- Of the same, in the priority of its goals. -/
+  inheritedWeight : Float
+  /-- Of the logarithm of the number of goals. -/
+  goals : Float
+  /-- Of the logarithm of their size, relative to the goal before. -/
+  growth : Float
+  /-- Of their having metavariables. -/
+  unknowns : Float
+  /-- Of the share of those goals that is proved. -/
+  progress : Float
+  /-- Of the number of times that the attempt has run out of budget. -/
+  retries : Float
+
+/-- The terms of all moves. -/
+structure Schedule where
+  /-- By name. -/
+  entries : Std.HashMap String Entry
+  /-- The same for all moves. -/
+  factors : Factors
+
+/-- A move that was never measured, such as a user's, comes after the cheap ones and gets time. -/
+def Schedule.entry (schedule : Schedule) (move : String) : Entry := schedule.entries.getD move {}
+
+end Daps.Hammer
