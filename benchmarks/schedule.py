@@ -7,6 +7,7 @@ which attempts were part of the proof, and rewrites `lean/Daps/Hammer/Learned.le
 
 import argparse
 import json
+import math
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -24,7 +25,9 @@ FACTORS = ("weight", "inheritedWeight", "goals", "growth", "unknowns", "progress
 TERMS = ("own", "later", "promise")
 # How far a move's terms are expected to lie from those of the other moves of its tactic.
 SPREADS = {"own": 0.8, "later": 0.5, "promise": 0.4}
-BUDGETS = (300, 8000)
+BUDGETS = (400, 8000)
+# `Daps.Hammer.maxGain`, on the first goal and below.
+MAX_GAINS = (1.5, -0.1)
 
 
 class Attempt(NamedTuple):
@@ -89,51 +92,62 @@ class Model(torch.nn.Module):
 
     def penalty(self) -> torch.Tensor:
         spreads = torch.tensor([SPREADS[term] for term in TERMS])
-        return ((self.of_move / spreads) ** 2).sum() / 2 + ((self.of_tactic / spreads) ** 2).sum() / 4
+        deviations = (self.of_move / spreads, self.of_tactic / spreads / 1.5, self.factors / 0.7)
+        return torch.stack([(deviation**2).sum() / 2 for deviation in deviations]).sum()
 
     def forward(self, table: dict[str, torch.Tensor]) -> torch.Tensor:
         own, later, promise = self.terms().T
-        move, path = table["move"], table["path"]
-        inherited = torch.cat([promise, torch.zeros(1)])[path].sum(1)[table["node"]]
+        change = promise[table["node_move"]] + table["node_features"] @ self.factors
+        gain = torch.minimum(change, table["max_gain"])
+        gain = gain + table["node_progress"] * self.factors[FACTORS.index("progress")]
+        level = torch.cat([torch.zeros(1), gain])[table["path"]].sum(1)
+        move, node = table["move"], table["node"]
         measured = table["features"] @ self.factors + self.lateness * table["elapsed"]
-        return own[move] + later[move] * (table["node"] > 0) + inherited + measured
+        return own[move] + later[move] * (node > 0) + level[node] + measured
 
 
 def tabulate(runs: list[Run], moves: list[str]) -> dict[str, torch.Tensor]:
-    """A row for each attempt. A `node` has the moves that led to it in `path`; 0 is the first."""
+    """
+    A row for each attempt, and a node for each that left goals. Node 0 is every first goal, and a
+    node's `path` has the nodes down to itself.
+    """
     number = {move: at for at, move in enumerate(moves)}
-    paths: list[list[int]] = [[]]
-    rows, features = [], []
+    paths: list[list[int]] = [[0]]
+    table = defaultdict(list)
     for run in runs:
-        # For each attempt that left goals: their node, and the features that they inherit.
-        left: dict[int | None, tuple[int, np.ndarray]] = {None: (0, np.zeros(len(FACTORS)))}
+        nodes: dict[int | None, int] = {None: 0}
         elapsed = 0.0
         for at, attempt in enumerate(run.attempts):
-            node, inherited = left[attempt.parent]
-            weight = np.log(max(attempt.weight, 1e-6))
-            own = [weight, 0, 0, 0, 0, attempt.progress, attempt.retries]
-            features.append(inherited + own)
-            rows.append((number[attempt.move], node, at in run.used, np.log(50 + elapsed) - 5))
+            node, weight = nodes[attempt.parent], math.log(max(attempt.weight, 1e-6))
+            row: dict[str, object] = {
+                "move": number[attempt.move],
+                "node": node,
+                "used": float(at in run.used),
+                "elapsed": math.log(50 + elapsed) - 5,
+                "features": [weight, 0, 0, 0, 0, attempt.progress, attempt.retries],
+            }
             elapsed += attempt.milliseconds
             if attempt.goals:
-                step = [np.log(attempt.goals), attempt.growth, attempt.unknowns, attempt.progress]
-                left[at] = len(paths), inherited + np.array([0, weight, *step, 0])
-                paths.append([*paths[node], number[attempt.move]])
+                left = [math.log(attempt.goals), attempt.growth, attempt.unknowns]
+                row |= {
+                    "node_move": number[attempt.move],
+                    "node_features": [0, weight, *left, 0, 0],
+                    "node_progress": float(attempt.progress),
+                    "max_gain": MAX_GAINS[node > 0],
+                }
+                nodes[at] = len(paths)
+                paths.append([*paths[node], len(paths)])
+            for name, value in row.items():
+                table[name].append(value)
     depth = max(map(len, paths))
-    move, node, used, elapsed_column = map(torch.tensor, zip(*rows, strict=True))
-    return {
-        "move": move,
-        "node": node,
-        "used": used.float(),
-        "elapsed": elapsed_column.float(),
-        "features": torch.tensor(np.array(features), dtype=torch.float32),
-        "path": torch.tensor([path + [len(moves)] * (depth - len(path)) for path in paths]),
-    }
+    padded = [path + [0] * (depth - len(path)) for path in paths]
+    return {name: torch.tensor(column) for name, column in (table | {"path": padded}).items()}
 
 
 def regress(runs: list[Run], moves: list[str]) -> Model:
+    torch.set_num_threads(1)
     model, table = Model(moves), tabulate(runs, moves)
-    optimiser = torch.optim.LBFGS(model.parameters(), max_iter=250, line_search_fn="strong_wolfe")
+    optimiser = torch.optim.LBFGS(model.parameters(), max_iter=120, line_search_fn="strong_wolfe")
 
     def loss() -> torch.Tensor:
         optimiser.zero_grad()
@@ -161,7 +175,7 @@ def fit(arguments: argparse.Namespace) -> None:
         # The search pays about a millisecond for each attempt, and more for each goal that is left.
         left = np.mean([attempt.goals > 0 for attempt, _ in by_move[move]])
         first = own - np.log(np.mean(times) + 1 + 3 * left)
-        budget = np.clip(1.5 * np.percentile(costs, 90), *BUDGETS) if len(costs) > 4 else 2000
+        budget = np.clip(2 * np.percentile(costs, 95), *BUDGETS) if len(costs) > 4 else 3000
         terms = f"{first:.1f}, {first + later:.1f}, {promise:.1f}, {int(round(budget, -2))}"
         entries.append(f'    ("{move}", ⟨{terms}⟩)')
     values = dict(zip(FACTORS, model.factors.tolist(), strict=True))

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import subprocess
+import time
 from pathlib import Path
 from typing import NamedTuple
 
@@ -95,6 +96,12 @@ class Workspace:
         asks = "".join(f"  ask {config}\n" for config in configs)
         text = f"import Lean\nimport Daps\n{ASK}{above}\nexample : {statement} := by\n{asks}  sorry"
         return [[tuple(pair) for pair in json.loads(info)] for info in self.infos(text)]
+
+    def wait_for(self, name):
+        deadline = time.monotonic() + 120
+        while not (self.folder / name).exists():
+            assert time.monotonic() < deadline, f"{name} did not appear"
+            time.sleep(0.02)
 
     def editor(self):
         return Editor([self.lean, "--server"], self.folder, self.environment)

@@ -2,47 +2,26 @@ module
 
 public import Daps.Hammer.Site
 import Daps.Hammer.Run
+import Daps.Hammer.Spelling
 import Lean.DeclarationRange
-import Lean.Meta.Instances
 import Lean.Parser.Command
 
 /-!
-Proof by analogy: replays the source of a similar theorem's proof, with its lemmas, definitions and
-variables swapped for the goal's.
+Proof by analogy: replays the source of a similar theorem's proof in the goal's own words.
 
-The proof is taken a tactic at a time, and each in its most likely spellings until one runs. What
-has run when none does is still a step, whose goals the search takes over.
+The proof is taken a tactic at a time, and each in its likeliest spellings until one runs. What has
+run when none does is still a step, whose goals the search takes over. There, the single tactics of
+all siblings are moves too.
 -/
 
 namespace Daps.Hammer
 open Lean Meta Elab Wire
 
-/-- What may stand in for each constant, best first, with a log-weight. -/
-abbrev Analogues := Array (Name × Array (Name × Float))
-
 structure Sibling where
-  name : Name
-  likeness : Float
-  /-- Its declaration's text, or nothing for one of this file. -/
-  text : String
-  analogues : Analogues
-
-def Sibling.ofValue? : Value → Option Sibling
-  | .array #[.str name, .float likeness, .str text, .map table] =>
-    let analogue? : Value → Option (Name × Float)
-      | .array #[.str name, .float weight] => some (name.toName, weight)
-      | _ => none
-    let analogues := table.map fun (cited, found) => (cited.toName, found.asArray.filterMap analogue?)
-    some { name := name.toName, likeness, text, analogues }
-  | _ => none
-
-def Sibling.source (sibling : Sibling) : CoreM String := do
-  let some { range, .. } := declRangeExt.find? (← getEnv) sibling.name (asyncMode := .local)
-      |>.filter fun _ => sibling.text.isEmpty
-    | return sibling.text
-  let map ← getFileMap
-  return String.Pos.Raw.extract map.source (map.ofPosition ⟨range.pos.line, 0⟩)
-    (map.ofPosition range.endPos)
+  weight : Float
+  source : FileMap
+  proof : Syntax
+  dictionary : TermElabM (Option Dictionary)
 
 /-- Whether a proof could not be kept: it has a gap, searches, or needs DAPS or native code. -/
 def isUnfinished (proof : Syntax) : Bool := Option.isSome <| proof.find? fun
@@ -51,117 +30,41 @@ def isUnfinished (proof : Syntax) : Bool := Option.isSome <| proof.find? fun
   | .ident _ _ name _ => name == `suggestions || name == `native
   | _ => false
 
-/-- A tactic of a sibling's proof. `lead` makes one of a term. -/
-structure Piece where
-  stx : Syntax
-  lead : String := ""
+def textInThisFile (name : Name) : CoreM String := do
+  let some { range, .. } := declRangeExt.find? (← getEnv) name (asyncMode := .local) | return ""
+  let map ← getFileMap
+  return String.Pos.Raw.extract map.source (map.ofPosition ⟨range.pos.line, 0⟩)
+    (map.ofPosition range.endPos)
 
-def piecesOf (command : Syntax) : Array Piece := Id.run do
-  let some value := command.find? (·.isOfKind ``Parser.Command.declValSimple) | return #[]
-  let term := value[1]
-  if isUnfinished term then return #[]
-  unless term.isOfKind ``Parser.Term.byTactic do return #[{ stx := term, lead := "exact " }]
-  let sequence := term[1][0]
-  let items := if sequence.isOfKind ``Parser.Tactic.tacticSeqBracketed then sequence[1] else sequence[0]
-  return items.getSepArgs.map ({ stx := · })
+/-- Reads the server's description. The sibling must parse with the notation that is in force. -/
+def Sibling.read? (site : Site) (rank : Nat) (value : Value) : TermElabM (Option Sibling) := do
+  let .array #[.str name, .float likeness, .str text, .map table] := value | return none
+  let text ← if text.isEmpty then textInThisFile name.toName else pure text
+  let command? ← parseWith (Parser.categoryParserFn `command) text
+  let some value := command?.bind (·.find? (·.isOfKind ``Parser.Command.declValSimple)) | return none
+  if isUnfinished value then return none
+  let analogue? : Value → Option (Name × Float)
+    | .array #[.str name, .float weight] => some (name.toName, weight)
+    | _ => none
+  let lemmas := table.map fun (cited, found) => (cited.toName, found.asArray.filterMap analogue?)
+  return some {
+    weight := (min 1 likeness) ^ 2 / (rank + 1).toFloat.sqrt, source := text.toFileMap, proof := value[1]
+    dictionary := ← once none (site.goal.withContext (some <$> Dictionary.new site name.toName lemmas)) }
 
-/-- The definitions that only the sibling's statement has give way to those that only the goal has. -/
-def swappedDefinitions (site : Site) (statement : Expr) : MetaM Analogues := do
-  let env ← getEnv
-  let isPlain (name : Name) := !isInstanceCore env name && !isClass env name
-  let ours := (mkAppN site.target (site.hypotheses.map (·.type))).getUsedConstants
-  let theirs := statement.getUsedConstants
-  let added := ours.filter fun name => isPlain name && !theirs.contains name
-  return (theirs.filter isPlain).map fun name =>
-    let others := if ours.contains name then #[] else added.take 3
-    (name, (others.mapIdx fun rank other => (other, -rank.toFloat)).push (name, -0.5))
+def itemsOf (sequence : Syntax) : Array Syntax :=
+  (if sequence[0].isOfKind ``Parser.Tactic.tacticSeqBracketed then sequence[0][1]
+    else sequence[0][0]).getSepArgs
 
-/-- Pairs the sibling's binders that the goal lacks with the goal's that the sibling lacks. -/
-def swappedLocals (site : Site) (statement : Expr) : MetaM (Array (String × String)) :=
-  forallTelescope statement fun binders _ => do
-    let theirs := (← currentLocals).reverse.filter (binders.contains ·.term)
-    let lacks (locals : Array Local) (one : Local) := locals.all (·.text != one.text)
-    let mut spare := site.locals.reverse.filter (lacks theirs)
-    let mut pairs := #[]
-    for one in theirs.filter (lacks site.locals) do
-      let isAlike (other : Local) := other.isProof == one.isProof && other.type.isSort == one.type.isSort
-      if let some index := spare.findFinIdx? isAlike then
-        pairs := pairs.push (one.text, spare[index].text)
-        spare := spare.eraseIdx index
-    return pairs
+/-- Each rule of a `rw` is a piece, since the first may carry over where the second does not. -/
+def Sibling.piecesOf (sibling : Sibling) (stx : Syntax) : Array Piece :=
+  let source := sibling.source
+  if stx.isOfKind ``Parser.Tactic.rwSeq && stx[1][0].getNumArgs == 0 && stx[3].isNone then
+    stx[2][1].getSepArgs.map ({ source, stx := ·, lead := "rw [", trail := "]" })
+  else #[{ source, stx }]
 
-/-- The ways to write a stretch of text, with log-weights. -/
-abbrev Spellings := Array (String × Float)
-
-def likeliest (count : Nat) (spellings : Spellings) : Spellings :=
-  (spellings.insertionSort (·.2 > ·.2)).foldl (init := #[]) fun kept spelling =>
-    if kept.size == count || kept.any (·.1 == spelling.1) then kept else kept.push spelling
-
-def lastPart (name : Name) : String := (privateToUserName name).componentsRev.head!.toString
-
-/-- An identifier may start with a variable or with a constant's name, and go on with fields. -/
-def spell (analogues : Analogues) (locals : Array (String × String)) (identifier : Name) :
-    MetaM Spellings := do
-  let mut spellings : Spellings := #[("", 0)]
-  let mut written := Name.anonymous
-  for part in identifier.components do
-    let (word, isFirst) := (part.toString, written.isAnonymous)
-    written := written ++ part
-    let extend (word : String) (weight : Float) : Spellings := spellings.map fun (text, before) =>
-      (if isFirst then word else s!"{text}.{word}", before + weight)
-    let candidates := analogues.filter (lastPart ·.1 == word)
-    if let some (_, other) := locals.find? (isFirst && ·.1 == word) then
-      spellings := extend other 0
-    else if isFirst && (← getLCtx).usesUserName part then
-      spellings := extend word 0
-    else if let some (_, found) := candidates.find? (written.isSuffixOf <| privateToUserName ·.1) then
-      spellings ← found.mapM fun (name, weight) => return (← resolvingName name, weight - found[0]!.2)
-      -- It may be a field of the term before it.
-      spellings := spellings ++ found.map fun (name, weight) => (lastPart name, weight - found[0]!.2 - 3)
-    else if let some (_, found) := candidates[0]? then
-      spellings := found.flatMap fun (name, weight) => extend (lastPart name) (weight - found[0]!.2)
-    else spellings := extend word 0
-  return spellings
-
-/-- The identifiers that were written, and whether each is a field after a term or a dot. -/
-partial def identifiersOf (stx : Syntax) : Array (Syntax × Bool) :=
-  if stx.isIdent then #[(stx, false)]
-  else if stx.isOfKind hygieneInfoKind then #[]
-  else if stx.isOfKind choiceKind then identifiersOf stx[0]
-  else if stx.isOfKind ``Parser.Term.namedArgument then identifiersOf stx[3]
-  else if stx.isOfKind ``Parser.Term.proj && stx[2].isIdent then
-    (identifiersOf stx[0]).push (stx[2], true)
-  else if stx.isOfKind ``Parser.Term.dotIdent then #[(stx[1], true)]
-  else stx.getArgs.flatMap identifiersOf
-
-/-- The likeliest texts of a piece, with its further lines indented relative to its first. -/
-def spellPiece (source : String) (analogues : Analogues) (locals : Array (String × String))
-    (piece : Piece) : MetaM (Array String) := do
-  let some range := piece.stx.getRange? | return #[]
-  let mut texts : Spellings := #[(piece.lead, 0)]
-  let mut done := range.start
-  for (identifier, isField) in identifiersOf piece.stx do
-    let some { start, stop } := identifier.getRange? | continue
-    let between := String.Pos.Raw.extract source done start
-    let spellings ← if !isField then spell analogues locals identifier.getId else
-      let fields ← spell analogues #[] (`«_» ++ identifier.getId)
-      pure <| fields.map fun (text, weight) => (".".intercalate (text.splitOn ".").tail, weight)
-    texts := likeliest 10 <| texts.flatMap fun (text, before) =>
-      spellings.map fun (word, weight) => (text ++ between ++ word, before + weight)
-    done := stop
-  let rest := String.Pos.Raw.extract source done range.stop
-  let asWritten := piece.lead ++ String.Pos.Raw.extract source range.start range.stop
-  let all := texts.map (·.1 ++ rest)
-  let all := if all.contains asWritten then all else all.insertIdx! 1 asWritten
-  let column := (source.toFileMap.toPosition range.start).column
-  return all.map fun text =>
-    let lines := text.splitOn "\n"
-    let indentation (line : String) := (line.toList.takeWhile (· == ' ')).length
-    let least := (lines.tail.map indentation).min?.getD 0
-    -- What hangs to the left of the first line moves to the right of it.
-    let shift (line : String) := if piece.lead.isEmpty && least ≥ column then (line.drop column).copy
-      else "  " ++ line.drop least
-    "\n".intercalate (lines.head! :: lines.tail.map shift)
+def Sibling.pieces (sibling : Sibling) : Array Piece :=
+  if sibling.proof.isOfKind ``Parser.Term.byTactic then (itemsOf sibling.proof[1]).flatMap sibling.piecesOf
+  else #[{ source := sibling.source, stx := sibling.proof, lead := "exact " }]
 
 /-- Runs the first of `texts` that works. -/
 def firstThatRuns (texts : Array String) (goals : List MVarId) :
@@ -173,38 +76,67 @@ def firstThatRuns (texts : Array String) (goals : List MVarId) :
     state.restore
   return none
 
-def replay (site : Site) (sibling : Sibling) : TermElabM Step :=
-  withoutModifyingState do
-    let source ← sibling.source
-    let some command ← parseWith (Parser.categoryParserFn `command) source
-      | throwError "the sibling does not parse here"
-    let env ← getEnv
-    let statement := (env.findConstVal? sibling.name).elim default (·.type)
-    let known := sibling.analogues.map fun (cited, found) => (cited, found.filter (env.contains ·.1))
-    let analogues := known.filter (!·.2.isEmpty) ++ (← swappedDefinitions site statement)
-    let locals ← swappedLocals site statement
-    let mut goals := [site.goal]
-    let mut lines := #[]
-    for piece in piecesOf command do
-      if goals.isEmpty then break
-      let texts ← goals.head!.withContext (spellPiece source analogues locals piece)
-      -- The goal may have hypotheses already that the sibling's term takes as arguments.
-      let applied := if piece.lead.isEmpty then #[] else
-        (texts.take 3).map fun text => s!"apply {text.drop piece.lead.length}"
-      match ← firstThatRuns (texts ++ applied) goals with
-      | some (text, remaining) => (lines, goals) := (lines.push text, remaining)
-      | none => unless texts.any (·.startsWith "intro") do break
-    if lines.isEmpty then throwError "none of the sibling's proof runs"
-    return .plain ("\n".intercalate lines.toList)
+/-- A term may take the goal's hypotheses as arguments, and its nested proofs may be left open. -/
+def looser (piece : Piece) (dictionary : Dictionary) (texts : Array String) : MetaM (Array String) := do
+  let instead (tactic : String) (texts : Array String) := texts.filterMap fun text =>
+    (text.dropPrefix? "exact ").map (s!"{tactic} {·}")
+  let hasProofs := (piece.stx.find? (·.isOfKind ``Parser.Term.byTactic)).isSome
+  let holed ← if hasProofs then piece.spell dictionary 3 (holes := true) else pure #[]
+  return instead "apply" (texts.take 3) ++ instead "refine" holed
+    ++ holed.filter (!·.startsWith "exact ")
 
-/-- Replays the siblings of the search's first goal. -/
-public def analogy : Move where
-  name := "analogy"
-  offers site := do
-    unless site.path.isEmpty do return #[]
-    let .ok found ← querySiblings site.goal 12 | return #[]
-    return (found.filterMap Sibling.ofValue?).mapIdx fun rank sibling =>
-      { step := replay site sibling
-        weight := (min 1 sibling.likeness) ^ 2 / (rank + 1).toFloat.sqrt }
+def replay (site : Site) (sibling : Sibling) : TermElabM Step := withoutModifyingState do
+  let some dictionary ← sibling.dictionary | failure
+  let mut goals := [site.goal]
+  let mut lines := #[]
+  -- What has run before a tactic was left out. It stands, unless the rest closes the goal.
+  let mut safe? := none
+  for piece in sibling.pieces do
+    let goal :: _ := goals | break
+    let texts ← goal.withContext (piece.spell dictionary 10)
+    let found? ← match ← firstThatRuns texts goals with
+      | none => firstThatRuns (← goal.withContext (looser piece dictionary texts)) goals
+      | found? => pure found?
+    if let some (text, remaining) := found? then
+      goals := remaining
+      lines := (lines.back?.bind (joinRewrites? · text)).elim (lines.push text) lines.pop.push
+    else if texts.any (·.startsWith "intro") then continue
+    else if safe?.isSome then break
+    else safe? := some lines
+  if !goals.isEmpty then lines := (safe?.filter (!·.isEmpty)).getD lines
+  if lines.isEmpty then failure
+  return .plain ("\n".intercalate lines.toList)
+
+/-- The tactics of a proof that have no others in them, at any depth. -/
+partial def leavesOf (stx : Syntax) : Array Syntax :=
+  let nested := stx.getArgs.flatMap leavesOf
+  if !stx.isOfKind ``Parser.Tactic.tacticSeq then nested
+  else nested ++ (itemsOf stx).filter fun item => (item.find? (·.isOfKind ``Parser.Tactic.tacticSeq)).isNone
+
+/-- The siblings' tactics, each with the weight of all that use it. A bare word has its own move. -/
+def singleTactics (siblings : Array Sibling) : TermElabM (Array Offer) := do
+  let mut weights : Std.HashMap String Float := {}
+  for sibling in siblings do
+    let some dictionary ← sibling.dictionary | continue
+    for stx in (leavesOf sibling.proof).take 8 do
+      for text in ← Piece.spell { source := sibling.source, stx } dictionary 1 do
+        unless text.startsWith "intro" || ["simp", "rfl", "ext", "constructor"].contains text do
+          weights := weights.insert text (weights.getD text 0 + sibling.weight)
+  let sorted := weights.toArray.qsort fun one other => one.2 > other.2 || one.2 == other.2 && one.1 < other.1
+  return (sorted.take 24).map fun (text, weight) => .plain text (min 1 weight)
+
+/-- The moves that draw on the siblings of `goal`. The server is asked when one is first tried. -/
+public def analogies (goal : MVarId) : TermElabM (Array Move) := do
+  let first : Place := { goal, state := ← saveState }
+  let atFirst {α} (action : Site → TermElabM α) : TermElabM α := withoutModifyingState <|
+    first.run fun goal => do action (← Site.new goal [] (pure #[]))
+  let siblings ← once #[] <| atFirst fun site => do
+    let .ok found ← querySiblings goal 16 | return #[]
+    found.zipIdx.filterMapM fun (value, rank) => Sibling.read? site rank value
+  let tactics ← once #[] <| atFirst fun _ => do singleTactics ((← siblings).take 8)
+  let whole (site : Site) : TermElabM (Array Offer) := do
+    unless site.path.all (· == "intro") do return #[]
+    return (← siblings).map fun sibling => { step := replay site sibling, weight := sibling.weight }
+  return #[{ name := "analogy", offers := whole }, { name := "analogy step", offers := fun _ => tactics }]
 
 end Daps.Hammer

@@ -87,8 +87,13 @@ def chains (site : Site) (fact : Fact) : MetaM Float :=
 def field (suffix : String) (_ : Site) (fact : Fact) : MetaM String :=
   return s!"apply {← saturated fact}.{suffix}"
 
+/-- `assumption` covers a hypothesis that takes no argument. -/
+def isApplicable (_ : Site) (fact : Fact) : MetaM Float := do
+  let some decl := (← getLCtx).findFromUserName? fact.text.toName | return 1
+  return if (← whnfD decl.type).isForall then 1 else 0
+
 def withBoth (suffix : String) (source : Source) : List Move := [
-  each s!"apply{suffix}" source fun _ fact => return s!"apply {fact.text}",
+  each s!"apply{suffix}" source (fun _ fact => return s!"apply {fact.text}") isApplicable,
   each s!"apply mp{suffix}" source (field "mp") (concludes [``Iff]),
   each s!"apply mpr{suffix}" source (field "mpr") (concludes [``Iff]),
   each s!"apply symm{suffix}" source (field "symm") (concludes [``Eq, ``Iff, ``Ne]),
@@ -120,6 +125,12 @@ public def chainMoves : Array Move := List.toArray <|
     let rule := if site.target.isEq then "Eq.trans" else if site.target.isAppOf ``Iff then "Iff.trans"
       else "le_trans"
     return s!"apply {rule} _ {← saturated fact}",
+  each "rw instantiated" (premises 12) (fit := rewrites false) fun site fact =>
+    return s!"rw [{← instantiated site fact}]",
+  each "rw back instantiated" (premises 12) (fit := concludes [``Eq, ``Iff]) fun site fact =>
+    return s!"rw [← {← instantiated site fact}]",
+  each "simp only everywhere" (premises 12) (fun _ fact => return s!"simp only [{fact.text}] at *")
+    fun site fact => if site.hypotheses.isEmpty then pure 0 else rewrites false site fact,
   each "rw at" (premises 16) rewriteHypothesis (rewrites false),
   each "simp one" (premises 16) (fun _ fact => return s!"simp [{fact.text}]") (rewrites false),
   each "simp one back" (premises 16) (fun _ fact => return s!"simp [← {fact.text}]") (rewrites true),

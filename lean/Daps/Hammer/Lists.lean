@@ -1,6 +1,7 @@
 module
 
 public import Daps.Hammer.Site
+import Lean.Meta.Tactic.Simp.Attr
 
 /-! Moves that give a tactic many premises at once, each written as that tactic needs it. -/
 
@@ -17,9 +18,11 @@ def definitions : Choice := fun site count => return (← site.definitions).take
 def isBackward (fact : Fact) : Bool :=
   fact.traits.isEquation && fact.traits.hasRight && !fact.traits.hasLeft
 
-/-- Those that cannot loop together. -/
-def terminating : Choice := fun site count =>
-  return ((← site.facts).filter (·.traits.terminates)).take count
+/-- Those that cannot loop together, and that `simp` does not have already. -/
+def terminating : Choice := fun site count => do
+  let known ← Meta.getSimpTheorems
+  let isWanted (fact : Fact) := fact.traits.terminates && !known.isLemma (.decl fact.name)
+  return ((← site.facts).filter isWanted).take count
 
 /-- Each equation from the side that the goal has, and no other that might loop. -/
 def directed : Choice := fun site count =>
@@ -65,14 +68,14 @@ def aesopSimp (texts : Array String) : String :=
 public def lists : Array Move :=
   let (simp, simpAll, grind) := (withList "simp", withList "simp_all", withList s!"grind{grindOptions}")
   List.toArray <| List.flatten [
-    listMoves "simp" simp terminating [0, 4, 16, 48],
+    listMoves "simp" simp terminating [0, 3, 10, 32],
     listMoves "simp directed" simp directed [3, 8, 24],
     listMoves "simp any" simp best [2, 6],
     listMoves "simp definitions" simp definitions [1, 4],
-    listMoves "simp unfolding" simp (unfolding terminating) [12],
+    listMoves "simp unfolding" simp (unfolding terminating) [8],
     listMoves "simp hypotheses" simp (withHypotheses directed) [8],
     listMoves "simp only" (withList "simp only") directed [4, 12],
-    listMoves "simp_all" simpAll terminating [0, 8, 32],
+    listMoves "simp_all" simpAll terminating [0, 6, 20],
     listMoves "simp_all unfolding" simpAll (unfolding terminating) [4],
     listMoves "grind" grind best [0, 4, 12, 32, 80],
     listMoves "grind patterned" grind patterned [8, 24],

@@ -137,7 +137,7 @@ def hammer (settings : Settings) (goals : List MVarId) : TermElabM Result :=
     let (goal, env) := (goals.head!, ← getEnv)
     let (first, deadline) ← selectFirst settings goal
     let moves := closers ++ lists ++ chainMoves ++ structural
-      ++ (if settings.selects then #[analogy] else #[])
+      ++ (← if settings.selects then analogies goal else pure #[])
       ++ (registered.getState env).flatMap (registeredMoves · |>.toArray)
     let mut shunned : NameSet := {}
     let mut best? : Option Result := none

@@ -27,8 +27,8 @@ def Proof.isSound (proof : Proof) : PolishM Bool := do
 
 /-- The first of the `changes` that still is a proof, or else `proof`. -/
 def Proof.orBetter (proof : Proof) (changes : List Proof) : PolishM Proof := do
-  let text := proof.text
-  return (← changes.findM? fun change => pure (change.text != text) <&&> change.isSound).getD proof
+  let changes := (changes.eraseDupsBy (·.text == ·.text)).filter (·.text != proof.text)
+  return (← changes.findM? (·.isSound)).getD proof
 
 def Proof.withFacts (proof : Proof) (facts : Array Fact) : Proof :=
   proof.withStep { proof.taken.step with facts }
@@ -40,7 +40,7 @@ def Proof.replacing (proof : Proof) (old new : String) : Proof :=
 /-- Keeps the facts that the step's term mentions. What holds by `rfl` leaves no trace there. -/
 def keepUsed (proof : Proof) : PolishM Proof := do
   let { step, before, after, .. } := proof.taken
-  if step.facts.isEmpty then return proof
+  if step.facts.isEmpty && !step.text.endsWith grindOptions then return proof
   after.restore
   let used ← constantsThrough before.state.meta.core.env (← instantiateMVars (.mvar before.goal))
   -- `foo._simp_1` and `foo.eq_1` stand for `foo`.
@@ -50,7 +50,10 @@ def keepUsed (proof : Proof) : PolishM Proof := do
   let isUsed (fact : Fact) := fact.name.isAnonymous || used.contains (privateToUserName fact.name)
   let mayBeUsed ← step.facts.filterM fun fact =>
     pure (isUsed fact || !wasOriginallyTheorem after.meta.core.env fact.name) <||> isRflTheorem fact.name
-  proof.orBetter [proof.withFacts (step.facts.filter isUsed), proof.withFacts mayBeUsed]
+  let shorter := [step.facts.filter isUsed, mayBeUsed].map proof.withFacts
+  let plain := shorter.map (·.replacing grindOptions "")
+  -- With no time left, the final check is the judge.
+  if (← IO.monoMsNow) ≥ (← read) then return plain.headD proof else proof.orBetter (plain ++ shorter)
 
 /-- Drops runs of `length` facts, the least likely first, and then shorter runs. -/
 partial def dropFacts (proof : Proof) (length : Nat) : PolishM Proof := do
@@ -92,18 +95,16 @@ def asTerm (proof : Proof) : PolishM Proof := do
     let term ← instantiateMVars (.mvar goal)
     if (← term.numObjs) > 1500 then failure
     return s!"exact {(← ppExpr term).pretty 100000}"
-  let limit := if text.startsWith "solve_by_elim" then 80 else min 90 text.length
+  let limit := if text.startsWith "solve_by_elim" then 80 else min 90 (text.length + 8)
   proof.orBetter ((term?.filter (·.length ≤ limit)).toList.map proof.single)
 
 /-- One line for a step whose goals all have the same proof, or for two rewrites in a row. -/
 def merge (proof : Proof) : PolishM Proof := do
   let text := proof.taken.step.text
   let some first := proof.children[0]? | return proof
-  let isRewrite (text : String) := text.startsWith "rw [" && text.endsWith "]" && !text.contains '\n'
   let next := first.taken.step.text
-  if proof.children.size == 1 && isRewrite text && isRewrite next then
-    let joined := proof.withStep (.plain s!"{text.dropEnd 1}, {next.drop 4}")
-    return ← proof.orBetter [{ joined with children := first.children }]
+  if let (1, some joined) := (proof.children.size, joinRewrites? text next) then
+    return ← proof.orBetter [{ proof.withStep (.plain joined) with children := first.children }]
   let line := s!"{text} <;> {first.text}"
   if proof.children.size == 1 || line.contains '\n' then return proof
   let isAlike (child : Proof) := child.children.isEmpty && child.text.take 4 == first.text.take 4
@@ -127,8 +128,7 @@ def dropStep (proof : Proof) : PolishM Proof := do
 
 /-- Brings the lists down to what was used, which also makes all later checks quick. -/
 partial def trim (proof : Proof) : PolishM Proof := do
-  let proof ← keepUsed { proof with children := ← proof.children.mapM trim }
-  proof.orBetter [proof.replacing grindOptions ""]
+  keepUsed { proof with children := ← proof.children.mapM trim }
 
 partial def refine (proof : Proof) : PolishM Proof := do
   let proof := { proof with children := ← proof.children.mapM refine }
@@ -136,6 +136,7 @@ partial def refine (proof : Proof) : PolishM Proof := do
   let proof ← dropFacts proof (if count > 6 then count / 2 else 1)
   let proof ← proof.orBetter [proof.replacing grindOptions "", proof.replacing " -verbose" ""]
   let proof ← proof.orBetter [proof.replacing "simp_all" "simp"]
+  let proof ← proof.orBetter [proof.replacing " (maxDepth := 4)" ""]
   let proof ← proof.orBetter [proof.replacing "ring1" "ring", proof.replacing "abel1" "abel"]
   merge (← asTerm (← squeeze (← dropStep proof)))
 

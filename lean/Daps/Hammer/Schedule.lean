@@ -40,6 +40,9 @@ structure Factors where
   /-- Of the number of times that the attempt has run out of budget. -/
   retries : Float
 
+/-- However promising its steps, a chain must lose priority. `benchmarks/schedule.py` has the same. -/
+def maxGain (depth : Nat) : Float := if depth == 0 then 1.5 else -0.1
+
 /-- The terms of all moves. -/
 structure Schedule where
   /-- By name. -/

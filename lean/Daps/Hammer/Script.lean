@@ -40,6 +40,11 @@ def Step.plain (text : String) : Step := { write := fun _ => text }
 def withList (head : String) (items : Array String) : String :=
   if items.isEmpty then head else s!"{head} [{", ".intercalate items.toList}]"
 
+/-- One `rw` for two in a row. -/
+def joinRewrites? (one other : String) : Option String :=
+  let isRewrite (text : String) := text.startsWith "rw [" && text.endsWith "]" && !text.contains '\n'
+  if isRewrite one && isRewrite other then s!"{one.dropEnd 1}, {other.drop 4}" else none
+
 /-- A goal, with the state in which it is open. -/
 structure Place where
   /-- The goal. -/

@@ -103,6 +103,8 @@ private abbrev SearchM := ReaderT Search TermElabM
 
 private def maxDepth : Nat := 10
 
+private def valueMoves : List String := ["assumption", "infer_instance"]
+
 private def Node.term (node : Node) (entry : Entry) : Float :=
   node.level + if node.frames.isEmpty then entry.first else entry.later
 
@@ -151,7 +153,10 @@ private def openGoal (goal : MVarId) (frames : List Frame) (level progress : Flo
   let node : Node := {
     place, site, naming?, isProved := ← IO.mkRef false, level, progress, key, frames
     size := ← sizeOf goal }
-  post (.consider node (if frames.isEmpty then search.firstMoves else search.laterMoves))
+  let moves := if frames.isEmpty then search.firstMoves else search.laterMoves
+  -- A value that nothing has determined can be any.
+  let isValue := !frames.isEmpty && !(← place.run fun _ => isProp site.target)
+  post (.consider node (if isValue then moves.filter (valueMoves.contains ·.1.name) else moves))
 
 /-- Goes on with a frame, in the state that its last step left. -/
 private partial def advance (frame : Frame) (outer : List Frame) : SearchM Unit := do
@@ -203,8 +208,7 @@ private def attempt (node : Node) (move : Move) (entry : Entry) (offer : Offer) 
     + factors.goals * (max 1 goals.length).toFloat.log + factors.growth * leaving.growth
     + if leaving.unknowns then factors.unknowns else 0
   let taken := { step, before := node.place, after := ← Term.saveState, cost, attempt? := number }
-  -- However promising a step, a chain of them must lose priority.
-  let level := node.level + min change (-0.1)
+  let level := node.level + min change (maxGain node.frames.length)
   advance { owner := node.toGoal, taken, move := move.name, level, waiting := goals } node.frames
 
 private def perform : Job → SearchM Unit

@@ -149,7 +149,8 @@ public def structural : Array Move := List.toArray <| onLocals ++ onDefinitions 
   named "ext" isEquation "x",
   named "by_contra" (fun site => !site.target.isFalse && site.path.length < 2) "h",
   .simple "ext1" isEquation,
-  .simple "constructor" (!isEquation ·),
+  .simple "constructor" fun site => !isEquation site && !site.target.hasExprMVar
+    && !(site.target.isAppOf ``LE.le || site.target.isAppOf ``LT.lt) || site.target.isAppOf ``And,
   .simple "right" (·.target.isAppOf ``Or),
   .simple "congr" isEquation,
   .simple "congr 1" isEquation,
