@@ -48,6 +48,15 @@ class Service:
         self._started = time.monotonic()
         self._queries = 0
 
+    @property
+    def contexts(self) -> Contexts:
+        return self._contexts
+
+    def rank(self, context: Context, params: Fields) -> Ranking | DependencyRanking:
+        """For a caller with a context of its own making, whose index is ready. Hold the lock."""
+        self._queries += 1
+        return self._rank(context, params, True)
+
     def is_busy(self) -> bool:
         return self._contexts.is_indexing() or not self._compiled.done()
 
