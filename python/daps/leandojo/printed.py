@@ -1,20 +1,25 @@
 """
-Reads Lean text as terms, for a benchmark that has nothing but text.
+Reads Lean text as terms, for callers that have nothing but text. Any text gives some term.
 
-It guesses: a constant goes by the last part of its name, since namespaces are open, and there are
-no types. Any text gives some term.
+It knows syntax alone. The caller numbers each spelling: a name, a sign, or a field with its dot. By
+default a constant goes by the last part of its name, since namespaces are open.
 """
 
 import re
 import zlib
+from collections.abc import Callable
 
 from daps.leandojo.objects import split_state
 from daps.library import terms
 from daps.rank.text import INFIX
 
+_LETTER = r"(?:(?![ᶜᵒˣᵀᵐ])[\w'!?✝])"
 _TOKEN = re.compile(
-    r"--[^\n]*|/-.*?-/|(?:«[^»]*»|[^\W\d][\w'!?✝]*)(?:\.(?:«[^»]*»|[\w'!?✝]+))*|\d+"
-    r"|:=|=>|\+\+|::|''|⁻¹'?|&&|\|\||<\||\S[ᵢ-ᵪₐ-ₜᵃ-ᵛ]*",
+    # Comments and universe levels, which are dropped.
+    r"--[^\n]*|/-.*?(?:-/|$)|\.\{[^{}]*\}"
+    rf"|(?:«[^«»]*»|(?![\d'!✝]){_LETTER}+)(?:\.(?:«[^«»]*»|{_LETTER}+))*|\d+"
+    r"|:=|=>|\+\+|::|''|⁻¹'?|&&|\|\||<\||//|<:\+:?|<\+:?|∃!|≪≫|⊗≫|×ˢ|ᵐ?ᵒ[ᵖᵈ]|[()\[\]{}|‖]"
+    r"|[→≃↪=≤][+*₀oₗₐₜᶠᵐ]+\[?|\S[ᵢ-ᵪₐ-ₜᵃ-ᵛ]*",
     re.DOTALL,
 )
 _CLOSERS = {"(": ")", "[": "]", "{": "}", "⦃": "⦄", "⟨": "⟩", "⌊": "⌋", "⌈": "⌉", "⟦": "⟧"}
@@ -26,6 +31,8 @@ _STOPS = {
     ":=",
     "=>",
     "↦",
+    ";",
+    "//",
     "then",
     "else",
     "with",
@@ -33,12 +40,17 @@ _STOPS = {
     *_BARS,
     "",
 }
-_BINDERS = {"∀", "∃", "fun", "λ", "∑", "∏", "⋃", "⋂", "⨆", "⨅"}
-_PREFIXES = {"¬": 40, "-": 75, "↑": 100, "⇑": 100, "↥": 100, "@": 100, "#": 100}
-_POSTFIXES = {"⁻¹", "!"}
+_BINDERS = {"∀", "∃", "∃!", "fun", "λ", "∑", "∏", "⋃", "⋂", "⨆", "⨅"}
+_PREFIXES = {"¬": 40, "-": 75, "↑": 100, "⇑": 100, "↥": 100, "@": 100, "#": 100, "√": 100}
+_POSTFIXES = {"⁻¹", "!", "ᶜ", "ˣ", "ᵀ", "ᵒᵖ", "ᵒᵈ", "ᵐᵒᵖ"}
+_ARGUMENTS = {*_CLOSERS, *_BINDERS, "↑", "⇑", "↥", "∅", "⊤", "⊥", "⋯", "√", "#"}
 _RELATIONS = {"=", "≠", "≤", "<", "≥", ">", "⊆", "⊂", "∈", "∉", "∣", "≈", "≡", "~"}
+_RELATIONS |= {"<+", "<+:", "<:+", "<:+:", "⋖", "=ᶠ[", "≤ᶠ[", "=ᵐ["}
 _LEVELS = {"<|": 10, "↔": 20, "→": 25, "∨": 30, "∧": 35, "^": 75} | dict.fromkeys(_RELATIONS, 50)
 _LEVELS |= dict.fromkeys(("+", "-", "++", "::", "∪", "⊔"), 65)
+_LEVELS |= {"⟶": 10, "≅": 10, "⊣": 15, "⥤": 26, "⊕": 30, "×": 35, "⊓": 69, "•": 73, "∘": 90}
+_LEVELS |= dict.fromkeys(("≫", "⋙", "≪≫", "⊗≫", "''", "⁻¹'"), 80) | {"◁": 81, "▷": 81, "×ˢ": 82}
+_TO_THE_RIGHT = {"∧", "∨", "^", "::", "<|", "×", "⊕", "•", "∘", "≫", "⋙", "≪≫", "⊗≫", "⥤", "◁"}
 _TAGS = dict.fromkeys(("=", "↔"), terms.EQUATION) | dict.fromkeys(
     _RELATIONS - {"="}, terms.PREDICATE
 )
@@ -46,16 +58,14 @@ _TAGS |= dict.fromkeys(("∧", "∨", "¬", "∃", "≠", "True", "False"), term
 _FREE_VARIABLE = re.compile(r"[^\W\dℕℤℚℝℂ][\d₀-₉'✝]*")
 _MAX_TOKENS = 1500
 _MAX_DEPTH = 60
+_MAX_HYPOTHESES = 300
 _UNKNOWN = bytes([terms.UNKNOWN])
+_LAST_BOUND = bytes([terms.VAR, 0, 0])
+Numbering = Callable[[str], int]
 
 
 def symbol_hash(name: str) -> int:
     return zlib.crc32(INFIX.get(name, name).rpartition(".")[2].encode())
-
-
-def _constant(name: str, *arguments: bytes) -> bytes:
-    tag = _TAGS.get(name, terms.CONSTANT)
-    return bytes([tag]) + symbol_hash(name).to_bytes(4) + b"".join(arguments) + bytes([terms.CLOSE])
 
 
 def _applied(head: bytes, *arguments: bytes) -> bytes:
@@ -69,14 +79,22 @@ def _applied(head: bytes, *arguments: bytes) -> bytes:
 
 
 def _is_word(token: str) -> bool:
-    return token[:1].isalnum() or token[:1] in ("_", "«")
+    return token[:1].isalnum() or token[:1] in ("_", "«", "?")
+
+
+def _level(sign: str) -> int:
+    return _LEVELS.get(sign, 25 if sign[0] in "→≃↪" else 70)
 
 
 class _Reader:
-    def __init__(self, text: str, scope: list[str]) -> None:
-        tokens = [token for token in _TOKEN.findall(text) if not token.startswith(("--", "/-"))]
+    def __init__(self, text: str, scope: list[str], number: Numbering) -> None:
+        tokens = [t for t in _TOKEN.findall(text) if not t.startswith(("--", "/-", ".{"))]
         self.tokens, self.scope, self.depth = tokens[:_MAX_TOKENS][::-1], scope, 0
-        self.fuel = 40 * _MAX_TOKENS
+        self.fuel, self.number = 40 * _MAX_TOKENS, number
+
+    def constant(self, name: str, *arguments: bytes) -> bytes:
+        head = bytes([_TAGS.get(name, terms.CONSTANT)]) + self.number(name).to_bytes(4)
+        return head + b"".join(arguments) + bytes([terms.CLOSE])
 
     def peek(self) -> str:
         # Binders read their types again, which nested binders could make exponential.
@@ -94,40 +112,63 @@ class _Reader:
         if word.isdecimal():
             return bytes([terms.LITERAL]) + (int(word[:9])).to_bytes(4)
         if first in ("Type", "Sort", "Prop"):
-            if first != "Prop" and (self.peek() == "*" or _is_word(self.peek())):
-                self.take()
+            if first != "Prop" and (self.peek() in ("*", "(") or _is_word(self.peek())):
+                self.take("*") or self._atom()
             return bytes([terms.PROP if first == "Prop" else terms.SORT])
         if first in self.scope or _FREE_VARIABLE.fullmatch(first):
             index = self.scope[::-1].index(first) if first in self.scope else 0xFFFF
             term = bytes([terms.VAR]) + index.to_bytes(2)
             for field in fields:
-                term = _constant(field, term)
+                term = self.constant(f".{field}", term)
             return term
-        return _UNKNOWN if word == "_" else _constant(word)
+        return _UNKNOWN if word in ("_", "⋯") or word.startswith("?") else self.constant(word)
 
     def _bracketed(self, opener: str) -> bytes:
-        parts = [self.term(0)]
+        second = self.tokens[-2] if opener == "{" and len(self.tokens) > 1 else ""
+        if second in ("|", "//", ":"):
+            return self._comprehension()
+        parts = [] if self.peek() == _CLOSERS[opener] else [self.term(0)]
         while self.tokens and not self.take(_CLOSERS[opener]):
             is_type, part = self.take() == ":", self.term(0)
             parts += [] if is_type else [part]
-        return parts[0] if opener == "(" and len(parts) == 1 else _constant(opener, *parts)
+        if second == ":=":
+            return self.constant("{:=", *parts[1::2])
+        return parts[0] if opener == "(" and len(parts) == 1 else self.constant(opener, *parts)
+
+    def _comprehension(self) -> bytes:
+        self.scope.append(self.take())
+        if self.take(":"):
+            self.term(0)
+        term = self.constant("{" + self.take(), bytes([terms.LAMBDA]) + self.term(0))
+        self.scope.pop()
+        self.take("}")
+        return term
+
+    def _conditional(self) -> bytes:
+        if self.tokens[-2:-1] == [":"]:
+            del self.tokens[-2:]
+        parts = [self.term(0)]
+        parts += [self.term(0) for word in ("then", "else") if self.take(word)]
+        return self.constant("ite", *parts)
 
     def _atom(self) -> bytes:
         token = self.take()
-        if token in _BINDERS:
+        if token in _BINDERS or token in ("let", "have"):
             return self._binding(token)
+        if token == "if":
+            return self._conditional()
         if token in _PREFIXES:
             operand = self.term(_PREFIXES[token])
-            return operand if token == "@" else _constant(token, operand)
+            return operand if token == "@" else self.constant(token, operand)
         if token in _BARS:
-            term = _constant(_BARS[token], self.term(0))
+            term = self.constant(_BARS[token], self.term(0))
             self.take(token)
         else:
             term = self._bracketed(token) if token in _CLOSERS else self._word(token)
         while self.peek() in (".", *_POSTFIXES):
             suffix = self.take()
-            for field in self.take().split(".") if suffix == "." else [suffix]:
-                term = _constant(field, term)
+            for name in [f".{f}" for f in self.take().split(".")] if suffix == "." else [suffix]:
+                term = self.constant(name, term)
         return term
 
     def _names(self) -> list[str]:
@@ -144,12 +185,12 @@ class _Reader:
             names = self._names()
             if opener == "[" and self.peek() != ":":
                 self.tokens, names = before, ["_"]
-            relation = self.take(":", "in", *_RELATIONS)
+            is_typed = self.take(":") or opener == "["
             rest = list(self.tokens)
             for name in names or ["_"]:
                 # Each name moves the others' indices on, so the type is read again.
                 self.tokens = list(rest)
-                domain = self.term(0) if relation or opener == "[" else _UNKNOWN
+                domain = self.term(0) if is_typed else _UNKNOWN
                 starts.append(bytes([terms.INSTANCE_PI if opener == "[" else terms.PI]) + domain)
                 self.scope.append(name)
             while opener and self.tokens and self.take() != _CLOSERS[opener]:
@@ -159,19 +200,31 @@ class _Reader:
     def _binding(self, binder: str) -> bytes:
         outer = len(self.scope)
         starts = self.binders()
-        self.take(",", "=>", "↦")
+        bound, relation = [], self.take("in", ":=", *_RELATIONS)
+        if relation and binder in ("∑", "∏"):
+            inner, self.scope[outer:] = self.scope[outer:], []
+            bound.append(self.term(0))
+            self.scope += inner
+        elif relation:
+            guard = self.constant(relation, _LAST_BOUND, self.term(0))
+            if binder == "∀":
+                starts.append(bytes([terms.PI]) + guard)
+                self.scope.append("_")
+        self.take(",", "=>", "↦", ";")
         body = self.term(0)
         del self.scope[outer:]
-        if binder == "∀":
+        if binder in ("∀", "let", "have"):
             return b"".join(starts) + body
-        function = bytes([terms.LAMBDA]) * len(starts) + body
-        return function if binder in ("fun", "λ") else _constant(binder, function)
+        if binder in ("fun", "λ"):
+            return bytes([terms.LAMBDA]) * len(starts) + body
+        body = self.constant("∧", guard, body) if relation and binder == "∃" else body
+        for _ in starts:
+            body = self.constant(binder, *bound, bytes([terms.LAMBDA]) + body)
+        return body
 
     def _starts_argument(self) -> bool:
         token = self.peek()
-        return token not in _STOPS and (
-            _is_word(token) or token in (*_CLOSERS, *_BINDERS, "↑", "⇑", "↥", "∅", "⊤", "⊥")
-        )
+        return token not in _STOPS and (_is_word(token) or token in _ARGUMENTS)
 
     def term(self, level: int) -> bytes:
         if (self.peek() in _STOPS and self.peek() not in _BARS) or self.depth > _MAX_DEPTH:
@@ -180,15 +233,22 @@ class _Reader:
         left = self._atom()
         while level < 100 and self._starts_argument():
             left = _applied(left, self._atom())
-        while self.peek() not in _STOPS and (binds := _LEVELS.get(self.peek(), 70)) > level:
+        while self.peek() not in _STOPS and (binds := _level(self.tokens[-1])) > level:
             sign = self.take()
             if sign == "→":
                 self.scope.append("_")
                 left = bytes([terms.PI]) + left + self.term(binds - 1)
                 self.scope.pop()
             else:
-                right = self.term(binds - (sign in ("∧", "∨", "^", "::", "<|")))
-                left = _applied(left, right) if sign == "<|" else _constant(sign, left, right)
+                # As the ring in `M →ₗ[R] N`.
+                inside = [self.term(0)] if sign.endswith("[") else []
+                if inside:
+                    self.take("]")
+                right = self.term(binds - (sign in _TO_THE_RIGHT))
+                is_call = sign == "<|"
+                left = (
+                    _applied(left, right) if is_call else self.constant(sign, *inside, left, right)
+                )
         self.depth -= 1
         return left
 
@@ -207,9 +267,9 @@ _KEYWORDS = (
 )
 
 
-def read_declaration(code: str) -> tuple[bool, bytes]:
+def read_declaration(code: str, number: Numbering = symbol_hash) -> tuple[bool, bytes]:
     """Whether it is a theorem, and its statement or else its body."""
-    reader = _Reader(code, [])
+    reader = _Reader(code, [], number)
     keyword = ""
     while reader.tokens and keyword not in _KEYWORDS:
         keyword = reader.take()
@@ -217,10 +277,7 @@ def read_declaration(code: str) -> tuple[bool, bytes]:
         reader.take()
     if keyword == "alias":
         # Its statement is elsewhere, so it can be found by name alone.
-        return True, _constant(keyword)
-    if reader.take("."):
-        while reader.take() not in ("}", ""):
-            pass
+        return True, reader.constant(keyword)
     starts = reader.binders()
     reader.take(":")
     statement = reader.term(0)
@@ -229,13 +286,13 @@ def read_declaration(code: str) -> tuple[bool, bytes]:
     return False, reader.term(0) if reader.take(":=") else bytes([terms.PROP])
 
 
-def read_state(state: str) -> bytes:
+def read_state(state: str, number: Numbering = symbol_hash) -> bytes:
     hypotheses, target = split_state(state)
     scope: list[str] = []
     parts = []
-    for names, declared in hypotheses:
-        for name in names:
-            parts.append(bytes([terms.INSTANCE_PI if name.startswith("inst✝") else terms.PI]))
-            parts.append(_Reader(declared, scope).term(0))
-            scope.append(name)
-    return b"".join(parts) + _Reader(target, scope).term(0)
+    each = [(name, declared) for names, declared in hypotheses for name in names]
+    for name, declared in each[-_MAX_HYPOTHESES:]:
+        parts.append(bytes([terms.INSTANCE_PI if name.startswith("inst✝") else terms.PI]))
+        parts.append(_Reader(declared, scope, number).term(0))
+        scope.append(name)
+    return b"".join(parts) + _Reader(target, scope, number).term(0)
