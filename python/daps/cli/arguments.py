@@ -37,6 +37,24 @@ def _modules(add: _AddArgument, purpose: str) -> None:
     add("modules", nargs="*", metavar="PREFIX", help=f"{purpose} (default: the project's own)")
 
 
+def _imports(add: _AddArgument, purpose: str) -> None:
+    add(
+        "--import",
+        "-i",
+        dest="imports",
+        action="append",
+        default=[],
+        metavar="MODULE",
+        help=purpose,
+    )
+
+
+def _port(text: str) -> int:
+    if not text.isdecimal() or int(text) > 65535:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a port from 0 to 65535")
+    return int(text)
+
+
 def _leandojo(add: _AddArgument) -> None:
     purpose = "use a LeanDojo Benchmark in place of the project; name a split, such as …/random"
     add("--leandojo", metavar="DIR", help=purpose)
@@ -63,6 +81,15 @@ def _serve(add: _AddArgument) -> None:
         default=os.environ.get("DAPS_DEVICE") or "auto",
         help="for the encoder and the vectors (default: DAPS_DEVICE, or a GPU if there is one)",
     )
+    add(
+        "--http",
+        type=_port,
+        metavar="PORT",
+        help="also answer LeanHammer's HTTP API on this loopback port, with no login, and never "
+        "exit when idle; 0 picks a free port",
+    )
+    add("--project", "-p", metavar="DIR", help="with --http, a built Lean project (default: here)")
+    _imports(add, "with --http, offer these and their imports; repeatable (default: the project)")
 
 
 def _index(add: _AddArgument) -> None:
@@ -72,15 +99,7 @@ def _index(add: _AddArgument) -> None:
 
 def _select(add: _AddArgument) -> None:
     add("statement", help="a Lean proposition, such as '∀ a b : Nat, a + b = b + a'")
-    add(
-        "--import",
-        "-i",
-        dest="imports",
-        action="append",
-        default=[],
-        metavar="MODULE",
-        help="what to import; repeatable (default: the project's libraries)",
-    )
+    _imports(add, "what to import; repeatable (default: the project's libraries)")
     _count(add, "--count -k", 1, 32, "how many premises")
     add("--hint", default="", metavar="WORDS", help="favour these words in names and docstrings")
     add("--definitions", action="store_true", help="rank definitions and instances too")

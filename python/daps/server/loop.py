@@ -1,9 +1,11 @@
-"""The server's socket and its life: one thread answers, and indexing runs beside it."""
+"""The server's socket and its life: one request is answered at a time, beside any indexing."""
 
 import logging
 import os
 import signal
+import threading
 import time
+from pathlib import Path
 from typing import NamedTuple
 
 import msgpack
@@ -14,6 +16,7 @@ from daps.errors import DapsError
 from daps.rank.model import Model
 from daps.release import PROTOCOL, VERSION
 from daps.server.discovery import Address, ServerFiles
+from daps.server.http.listeners import Listeners
 from daps.server.protocol import MAX_MESSAGE_BYTES, Fields, Gate, field
 from daps.server.service import Service
 
@@ -31,11 +34,20 @@ class _Request(NamedTuple):
 
 
 class _Loop:
-    def __init__(self, socket: "zmq.Socket[bytes]", gate: Gate, service: Service) -> None:
+    def __init__(
+        self, socket: "zmq.Socket[bytes]", gate: Gate, service: Service, home: Path
+    ) -> None:
         self.socket, self.gate, self.service = socket, gate, service
+        # Held by whoever calls the service: this loop, or the thread of an HTTP request.
+        self.turn = threading.Lock()
+        self.listeners = Listeners(service, self.turn, home)
         self.waiting: list[_Request] = []
         self.stopping = False
         self.last_used = time.monotonic()
+
+    def _status(self, params: Fields, arrived: float) -> Fields | None:
+        status = self.service.status(params, arrived)
+        return status and self.listeners.added_to(status)
 
     def _dispatch(self, request: _Request) -> Fields | None:
         protocol = field(request.body, "protocol", int)
@@ -51,8 +63,10 @@ class _Loop:
         if method == "stop":
             self.stopping = True
             return {}
+        if method == "listen":
+            return self.listeners.listen(params)
         service = self.service
-        handlers = {"open": service.open, "select": service.select, "status": service.status}
+        handlers = {"open": service.open, "select": service.select, "status": self._status}
         if method not in handlers:
             raise DapsError(f"there is no method `{method}`", "bad_request")
         return handlers[method](params, request.arrived)
@@ -92,14 +106,17 @@ class _Loop:
             and isinstance(request.body.get("params"), dict)
             and self.gate.admits(request.body)
         ]
-        self.service.foresee(selects)
         requests, self.waiting = self.waiting + arrived, []
-        for request in requests:
-            self._answer(request)
+        with self.turn:
+            self.service.foresee(selects)
+            for request in requests:
+                self._answer(request)
 
 
-def serve(files: ServerFiles, model: str, device: str, idle_seconds: float) -> None:
-    """Serves until it is stopped, or unused for `idle_seconds`."""
+def serve(
+    files: ServerFiles, model: str, device: str, idle_seconds: float, http: Fields | None = None
+) -> None:
+    """Serves until it is stopped, or unused for `idle_seconds`. `http` is a `listen` request."""
     try:
         running = files.lock().acquire(timeout=2)
     except Timeout:
@@ -108,7 +125,10 @@ def serve(files: ServerFiles, model: str, device: str, idle_seconds: float) -> N
         files.connection.unlink(missing_ok=True)
         socket.linger, socket.maxmsgsize = 200, MAX_MESSAGE_BYTES
         socket.bind("tcp://127.0.0.1:*")
-        loop = _Loop(socket, Gate(), Service(files.home, Model.load(model), device))
+        loop = _Loop(socket, Gate(), Service(files.home, Model.load(model), device), files.home)
+        if http:
+            with loop.turn:
+                loop.listeners.listen(http)
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: setattr(loop, "stopping", True))
         port = int(socket.getsockopt_string(zmq.LAST_ENDPOINT).rpartition(":")[2])
@@ -121,14 +141,18 @@ def serve(files: ServerFiles, model: str, device: str, idle_seconds: float) -> N
             now = time.monotonic()
             if now > checked + _IDLE_POLL_MS / 1000:
                 checked = now
-                if loop.service.is_busy():
-                    loop.last_used = now
+                with loop.turn:
+                    # An HTTP client cannot start the server again.
+                    if loop.listeners or loop.service.is_busy():
+                        loop.last_used = now
                 # With its connection file gone or replaced, nobody new can reach this server.
                 if now > loop.last_used + idle_seconds or files.address() != address:
                     break
             if now > tidied + _TIDY_SECONDS:
                 tidied = now
-                loop.service.tidy()
+                with loop.turn:
+                    loop.service.tidy()
+        loop.listeners.close()
         if files.address() == address:
             files.connection.unlink()
     _log.info("stopped")
