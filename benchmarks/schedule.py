@@ -38,12 +38,16 @@ class Attempt(NamedTuple):
     progress: float
     weight: float
     retries: int
-    milliseconds: float
     cost: int
     ran: bool
     goals: int
     growth: float
     unknowns: bool
+
+    @property
+    def milliseconds(self) -> float:
+        """On an idle machine, with the search's own work and the selection for a new goal."""
+        return self.cost / 8 + 0.7 + 5 * (self.goals > 0)
 
 
 class Run(NamedTuple):
@@ -86,13 +90,15 @@ class Model(torch.nn.Module):
         self.factors = torch.nn.Parameter(torch.zeros(len(FACTORS)))
         # Easy goals end early, whichever move comes first. This takes that credit from the move.
         self.lateness = torch.nn.Parameter(torch.zeros(()))
+        # A move is less likely to work where others of its tactic have not.
+        self.wear = torch.nn.Parameter(torch.zeros(len(tactics)))
 
     def terms(self) -> torch.Tensor:
         return self.common + self.of_tactic[self.tactic_of] + self.of_move
 
     def penalty(self) -> torch.Tensor:
         spreads = torch.tensor([SPREADS[term] for term in TERMS])
-        deviations = (self.of_move / spreads, self.of_tactic / spreads / 1.5, self.factors / 0.7)
+        deviations = (self.of_move / spreads, self.of_tactic / spreads / 1.5, self.factors / 0.7, (self.wear + 0.3) / 0.4)
         return torch.stack([(deviation**2).sum() / 2 for deviation in deviations]).sum()
 
     def forward(self, table: dict[str, torch.Tensor]) -> torch.Tensor:
@@ -103,6 +109,7 @@ class Model(torch.nn.Module):
         level = torch.cat([torch.zeros(1), gain])[table["path"]].sum(1)
         move, node = table["move"], table["node"]
         measured = table["features"] @ self.factors + self.lateness * table["elapsed"]
+        measured = measured + self.wear[self.tactic_of[move]] * table["wear"]
         return own[move] + later[move] * (node > 0) + level[node] + measured
 
 
@@ -117,9 +124,12 @@ def tabulate(runs: list[Run], moves: list[str]) -> dict[str, torch.Tensor]:
     for run in runs:
         nodes: dict[int | None, int] = {None: 0}
         elapsed = 0.0
+        tried: defaultdict[tuple[int, str], dict[str, int]] = defaultdict(dict)
         for at, attempt in enumerate(run.attempts):
             node, weight = nodes[attempt.parent], math.log(max(attempt.weight, 1e-6))
+            kin = tried[node, attempt.move.split()[0]]
             row: dict[str, object] = {
+                "wear": math.log1p(kin.setdefault(attempt.move, len(kin))),
                 "move": number[attempt.move],
                 "node": node,
                 "used": float(at in run.used),
@@ -161,6 +171,14 @@ def regress(runs: list[Run], moves: list[str]) -> Model:
     return model
 
 
+def worn(model: Model, priorities: np.ndarray) -> np.ndarray:
+    """Each move's priority once the better moves of its tactic have been tried."""
+    tactic_of, wear = model.tactic_of.numpy(), model.wear.detach().numpy().clip(max=0)
+    better = ((tactic_of == tactic_of[:, None]) & (priorities > priorities[:, None])).sum(1)
+    lowered: np.ndarray = priorities + wear[tactic_of] * np.log1p(better)
+    return lowered
+
+
 def fit(arguments: argparse.Namespace) -> None:
     runs = read_runs(arguments.logs)
     by_move = defaultdict(list)
@@ -169,15 +187,14 @@ def fit(arguments: argparse.Namespace) -> None:
             by_move[attempt.move].append((attempt, at in run.used))
     moves = sorted(by_move)
     model, entries = regress(runs, moves), []
-    for move, (own, later, promise) in zip(moves, model.terms().tolist(), strict=True):
-        times = [attempt.milliseconds for attempt, _ in by_move[move] if not attempt.retries]
+    own, later, promises = model.terms().detach().numpy().T
+    times = [np.mean([a.milliseconds for a, _ in by_move[m] if not a.retries]) for m in moves]
+    on_first, on_later = (worn(model, own + more - np.log(times)) for more in (0, later))
+    for move, *terms in zip(moves, on_first, on_later, promises, strict=True):
         costs = [attempt.cost for attempt, used in by_move[move] if used or attempt.ran]
-        # The search pays about a millisecond for each attempt, and more for each goal that is left.
-        left = np.mean([attempt.goals > 0 for attempt, _ in by_move[move]])
-        first = own - np.log(np.mean(times) + 1 + 3 * left)
         budget = np.clip(2 * np.percentile(costs, 95), *BUDGETS) if len(costs) > 4 else 3000
-        terms = f"{first:.1f}, {first + later:.1f}, {promise:.1f}, {int(round(budget, -2))}"
-        entries.append(f'    ("{move}", ⟨{terms}⟩)')
+        numbers = "".join(f"{term:.1f}, " for term in terms)
+        entries.append(f'    ("{move}", ⟨{numbers}{int(round(budget, -2))}⟩)')
     values = dict(zip(FACTORS, model.factors.tolist(), strict=True))
     # A retry has four times the budget.
     values["retries"] -= np.log(4)

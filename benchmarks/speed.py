@@ -27,8 +27,8 @@ class Bench:
     def __init__(self, client: Client, folder: Path) -> None:
         self.client, self.folder = client, folder
         self.toolchain = Toolchain(client.project.search_path, client.home)
-        self.toolchain.compile_tool("Daps")
-        self.toolchain.compile_tool("DapsTools.Extractor")
+        self.toolchain.compile_tools(["Daps"])
+        self.toolchain.compile_tools(["DapsTools.Extractor"])
         search_path = [str(folder), *client.project.search_path]
         self.environment = self.toolchain.environment(search_path) | {"DAPS_HOME": str(client.home)}
         self.build("Everything", "".join(f"import {m}\n" for m in client.project.libraries()))

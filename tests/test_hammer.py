@@ -5,7 +5,7 @@ import re
 import pytest
 from workspace import problems
 
-PATIENT = "set_option daps.hammer.seconds 120\n"
+PATIENT = "set_option daps.hammer.seconds 30\n"
 TOP = f"import Daps\n{PATIENT}"
 # No premise and no built-in tactic proves `Hard`, and `crack` does.
 LOCKED = """
@@ -122,7 +122,7 @@ open Lean Elab Tactic
 initialize calls : IO.Ref Nat ← IO.mkRef 0
 partial def dive : TacticM Unit := withIncRecDepth dive
 elab "overflow" : tactic => dive
-elab "spin" : tactic => repeat
+elab "spin" : tactic => do repeat
   Core.checkSystem "spin"
   discard (mkFreshId : CoreM _)
 elab "ill_typed" : tactic => do (← getMainGoal).assign (mkConst ``True.intro)

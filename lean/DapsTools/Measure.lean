@@ -20,10 +20,8 @@ def shaken (seed : Nat) (spread : Float) (schedule : Schedule) : Schedule :=
       budget := if noise 2 > 0.6 then 2 * entry.budget else entry.budget } }
 
 def describeAttempt (attempt : Attempt) : Json :=
-  let { move, parent?, progress, weight, retries, milliseconds, cost, ran, goals, growth, unknowns } :=
-    attempt
-  json% [$move, $parent?, $progress, $weight, $retries, $milliseconds, $cost, $ran, $goals, $growth,
-    $unknowns]
+  let { move, parent?, progress, weight, retries, cost, ran, goals, growth, unknowns } := attempt
+  json% [$move, $parent?, $progress, $weight, $retries, $cost, $ran, $goals, $growth, $unknowns]
 
 /-- Takes a file to add a line to, a name for it, the limit, and the spread in tenths. -/
 elab "daps_measure " file:str name:str milliseconds:num spread:num : tactic => do

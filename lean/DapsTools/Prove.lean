@@ -36,25 +36,24 @@ structure ProveTask where
   warmUp : Array String
   deriving FromJson
 
-/-- Fails unless the kernel takes `proof`, and it rests on no `sorry` and on no new axiom. -/
-def checkProof (reached : Reached) (proof : Expr) : MetaM Unit := do
+/-- Whether `proof` rests on no `sorry` and on no new axiom. It fails if the kernel refuses it. -/
+def checkProof (reached : Reached) (proof : Expr) : MetaM Bool := do
   let value ← instantiateMVars proof
   let value := value.replaceLevel fun level => if level.isMVar then some .zero else none
   let levelParams := (collectLevelParams (collectLevelParams {} reached.type) value).params.toList
   addDecl (.thmDecl { name := reached.name, levelParams, type := reached.type, value })
-  for name in ← collectAxioms reached.name do
-    if name == ``sorryAx || !reached.before.commandState.env.contains name then
-      throwError "the proof rests on {name}"
+  return (← collectAxioms reached.name).all fun name =>
+    name != ``sorryAx && reached.before.commandState.env.contains name
 
 /-- What a tactic did with a theorem. -/
 structure Outcome where
   milliseconds : Float
   /-- Whether the file imports the tactic. -/
   available : Bool := true
-  closed : Bool := false
+  /-- What `checkProof` said. -/
+  checked? : Option Bool := none
   /-- The texts that it offered in its own place. -/
   suggestions : Array String := #[]
-  deriving ToJson
 
 def suggestedTexts : CoreM (Array String) :=
   return (← getInfoTrees).foldl (init := #[]) fun texts tree => tree.foldInfoTree (init := texts)
@@ -79,16 +78,14 @@ def attempt (reached : Reached) (milliseconds : Nat) (tactic : String) : IO Outc
     let started ← IO.monoNanosNow
     let elapsed : BaseIO Float := return ((← IO.monoNanosNow) - started).toFloat / 1e6
     let task ← withTheReader Core.Context ({ · with fileMap }) <| spawn token do
-      let succeeds (action : TermElabM Unit) : TermElabM Bool :=
-        Option.isSome <$> within 200000 action
       enableInfoTree
-      let ran ← succeeds <| withSaveInfoContext <| Term.withLevelNames levels <|
-        discard (runTactics tactics [goal])
+      let remaining? ← within 200000 <| withSaveInfoContext <| Term.withLevelNames levels <|
+        runTactics tactics [goal]
       let milliseconds ← elapsed
       returned.set (some milliseconds)
-      unless ran do return { milliseconds : Outcome }
+      if remaining?.isNone then return { milliseconds : Outcome }
       let suggestions ← suggestedTexts
-      return { milliseconds, suggestions, closed := ← succeeds (checkProof reached proof) }
+      return { milliseconds, suggestions, checked? := ← within 200000 (checkProof reached proof) }
     let inTime ← waitUntil (return (← returned.get).isSome) milliseconds
     unless inTime do token.set
     -- What is left running would take the next prover's cores.
@@ -103,11 +100,12 @@ def graceMilliseconds : Nat := 200
 
 def contest (task : ProveTask) (reached : Reached) (tactic : String) : IO Json := do
   let outcome ← attempt reached (task.milliseconds + graceMilliseconds) tactic
-  let pasted? ← outcome.suggestions.findM? fun text =>
-    return (← attempt reached (4 * task.milliseconds) text).closed
+  let pasted? ← outcome.suggestions.findSomeM? fun text =>
+    return (← attempt reached (4 * task.milliseconds) text).checked?.map (text, ·)
   return json% {
     milliseconds: $(outcome.milliseconds), available: $(outcome.available),
-    proved: $(outcome.closed || pasted?.isSome), proof: $(pasted? <|> outcome.suggestions[0]?),
+    proved: $(outcome.checked?.any id || pasted?.any (·.2)),
+    proof: $(pasted?.map (·.1) <|> outcome.suggestions[0]?),
     pastes: $(outcome.suggestions.isEmpty || pasted?.isSome) }
 
 /-- Answers a `ProveTask`. -/

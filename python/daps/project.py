@@ -130,8 +130,10 @@ class Project:
     ) -> Any:
         """Runs the command of `DapsTools.<tool>` in a file with these imports, for its result."""
         toolchain = Toolchain(self.search_path, home)
-        toolchain.compile_tool("Daps")
-        toolchain.compile_tool(f"DapsTools.{tool}")
+        # The tools' folder hides the project's own DAPS, and so must have all that it may import.
+        has_daps = any(Path(folder, "Daps.olean").exists() for folder in self.search_path)
+        needs_daps = has_daps or any(edge.module == "Daps" for edge in imports)
+        toolchain.compile_tools([f"DapsTools.{tool}", *["Daps"] * needs_daps])
         # Imports go in as data, so no text of the user's is ever spliced into Lean source.
         edges = [
             {"module": module, "isExported": is_public, "importAll": is_all, "isMeta": is_meta}

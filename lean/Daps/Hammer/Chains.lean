@@ -121,6 +121,10 @@ def rewriteHypothesis (site : Site) (fact : Fact) : MetaM String := do
 /-- Forward reasoning, and the steps of `apply` and `rw` chains. -/
 public def chainMoves : Array Move := List.toArray <|
   withBoth "" (premises 128) ++ withBoth " hypothesis" hypotheses ++ [
+  -- An unlikely premise that closes the goal outright is as good as a likely one.
+  each "exact" (fun site => return (← site.facts).drop 3) (mustClose := true)
+    (fun _ fact => return s!"apply {fact.text} <;> assumption")
+    fun _ fact => return fact.score ^ (-0.75 : Float),
   each "apply trans back" (premises 16) (fit := chains) fun site fact =>
     let rule := if site.target.isEq then "Eq.trans" else if site.target.isAppOf ``Iff then "Iff.trans"
       else "le_trans"

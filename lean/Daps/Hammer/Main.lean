@@ -53,7 +53,7 @@ private def graceMilliseconds : Nat := 120
 private def maxPolishMilliseconds : Nat := 1000
 
 private def config (count : Nat) : LibrarySuggestions.Config :=
-  { maxSuggestions := count, caller := "hammer" }
+  { maxSuggestions := count, caller := "daps_hammer" }
 
 /-- A later goal's own premises, and the best of the goal before. -/
 private def selectAgain (settings : Settings) (env : Environment) (shunned : NameSet) (goal : MVarId)

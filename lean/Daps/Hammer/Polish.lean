@@ -136,7 +136,8 @@ partial def refine (proof : Proof) : PolishM Proof := do
   let proof ← dropFacts proof (if count > 6 then count / 2 else 1)
   let proof ← proof.orBetter [proof.replacing grindOptions "", proof.replacing " -verbose" ""]
   let proof ← proof.orBetter [proof.replacing "simp_all" "simp"]
-  let proof ← proof.orBetter [proof.replacing " (maxDepth := 4)" ""]
+  let proof ← proof.orBetter [proof.replacing " (maxDepth := 4)" "",
+    proof.replacing " <;> assumption" ""]
   let proof ← proof.orBetter [proof.replacing "ring1" "ring", proof.replacing "abel1" "abel"]
   merge (← asTerm (← squeeze (← dropStep proof)))
 

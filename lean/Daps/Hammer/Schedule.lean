@@ -14,9 +14,9 @@ namespace Daps.Hammer
 /-- What is known of a move. -/
 structure Entry where
   /-- Its term on the first goal. -/
-  first : Float := -6
+  first : Float := -6.5
   /-- Its term on later goals. -/
-  later : Float := -7
+  later : Float := -6.5
   /-- The term of the goals that it leaves. -/
   promise : Float := -1.5
   /-- The thousands of heartbeats that an attempt gets. -/

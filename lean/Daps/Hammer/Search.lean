@@ -41,9 +41,7 @@ structure Attempt extends Leaving where
   weight : Float
   /-- How often it has run out of budget before. -/
   retries : Nat
-  /-- What it took, with the share of finding the offers. -/
-  milliseconds : Float
-  /-- Thousands of heartbeats. -/
+  /-- Thousands of heartbeats, which unlike time do not depend on the machine's load. -/
   cost : Nat
   /-- Whether the tactic ran and changed the goal. -/
   ran : Bool
@@ -77,9 +75,8 @@ structure Node extends Goal where
 inductive Job where
   /-- Find the offers of the first of these moves. -/
   | consider (node : Node) (moves : List (Move × Entry))
-  /-- Attempt the first of these offers, having spent `overhead` milliseconds on finding them. -/
+  /-- Attempt the first of these offers. -/
   | attempt (node : Node) (move : Move) (entry : Entry) (offers : List Offer) (retries : Nat := 0)
-      (overhead : Float := 0)
 
 /-- What the threads share. -/
 structure Agenda where
@@ -112,7 +109,7 @@ private def post (job : Job) : SearchM Unit := do
   let { factors, agenda, .. } ← read
   let priority ← match job with
     | .consider node ((_, entry) :: _) => pure (node.term entry)
-    | .attempt node _ entry (offer :: _) retries _ =>
+    | .attempt node _ entry (offer :: _) retries =>
       pure (node.term entry + factors.weight * offer.weight.log + factors.retries * retries.toFloat)
     | _ => return
   agenda.atomically <| modify fun agenda => { agenda with
@@ -175,17 +172,15 @@ private partial def advance (frame : Frame) (outer : List Frame) : SearchM Unit 
     unless frame.owner.site.target.hasExprMVar do frame.owner.isProved.set true
     advance { parent with proved := parent.proved.push proof } outer
 
-private def now : BaseIO Float := return (← IO.monoNanosNow).toFloat / 1e6
-
 private def measure (node : Node) (goals : List MVarId) : MetaM Leaving := do
   let size := (← goals.mapM sizeOf).sum
   let unknowns ← goals.anyM fun goal => return (← instantiateMVars (← goal.getType)).hasExprMVar
   return { goals := goals.length, growth := ((size + 1).toFloat / (node.size + 1).toFloat).log, unknowns }
 
-private def attempt (node : Node) (move : Move) (entry : Entry) (offer : Offer) (retries : Nat)
-    (overhead : Float) : SearchM Unit := do
+private def attempt (node : Node) (move : Move) (entry : Entry) (offer : Offer) (retries : Nat) :
+    SearchM Unit := do
   let { factors, agenda, .. } ← read
-  let (started, beats, budget) := (← now, ← IO.getNumHeartbeats, entry.budget * 4 ^ retries)
+  let (beats, budget) := (← IO.getNumHeartbeats, entry.budget * 4 ^ retries)
   let result? ← node.place.run fun goal => within budget do
     let step ← offer.step
     let goals ← runText step.text goal
@@ -197,8 +192,7 @@ private def attempt (node : Node) (move : Move) (entry : Entry) (offer : Offer) 
   let leaving := result?.elim {} (·.2.2)
   let line : Attempt := { leaving with
     move := move.name, parent? := node.frames.head?.bind (·.taken.attempt?), progress := node.progress
-    weight := offer.weight, retries, milliseconds := (← now) - started + overhead, cost
-    ran := result?.isSome }
+    weight := offer.weight, retries, cost, ran := result?.isSome }
   let number ← agenda.atomically <| modifyGet fun agenda =>
     (agenda.log.size, { agenda with log := agenda.log.push line })
   let some (step, goals, _) := result?
@@ -215,14 +209,13 @@ private def perform : Job → SearchM Unit
   | .consider node ((move, entry) :: rest) => do
     unless ← node.isNeeded do return
     post (.consider node rest)
-    let started ← now
     let offers := (← node.place.run fun _ => within 5000 (move.offers node.site)).getD #[]
     let sorted := (offers.insertionSort (·.weight > ·.weight)).toList
-    post (.attempt node move entry sorted (overhead := (← now) - started))
-  | .attempt node move entry (offer :: rest) retries overhead => do
+    post (.attempt node move entry sorted)
+  | .attempt node move entry (offer :: rest) retries => do
     unless ← node.isNeeded do return
     post (.attempt node move entry rest)
-    attempt node move entry offer retries overhead
+    attempt node move entry offer retries
   | _ => return
 
 /-- Starts a search with the moves that the file has the tactics for. -/

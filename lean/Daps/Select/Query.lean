@@ -14,7 +14,7 @@ public section
 namespace Daps
 open Lean Wire Extract LibrarySuggestions
 
-/-- How a premise fits the goal. The server says so to the caller `hammer`. -/
+/-- How a premise fits the goal. The server says so to the caller `daps_hammer`. -/
 structure Traits where
   /-- It is an equation or an equivalence. -/
   isEquation : Bool := false
@@ -103,7 +103,7 @@ def querySiblings (goal : MVarId) (count : Nat) : MetaM (Except Failure (Array V
     let folder ← IO.currentDir
     let sources := (← getSrcSearchPath).toArray.map fun path => .str (folder / path).toString
     let question ← Question.about goal none
-      #[("caller", .str "hammer"), ("siblings", .nat count), ("source_path", .array sources)]
+      #[("caller", .str "daps_hammer"), ("siblings", .nat count), ("source_path", .array sources)]
     return ((← onServer (requestPage question 0 1)).field "siblings").asArray
 
 /--
@@ -123,7 +123,7 @@ def query (goal : MVarId) (config : Config) (definitions := false)
   -- Two imported modules may state the very same theorem.
   let mut seen : NameSet := {}
   let mut start := 0
-  let isChoosy := config.caller.any (· != "hammer")
+  let isChoosy := config.caller.any (· != "daps_hammer")
   let mut count := min 20000 (config.maxSuggestions * (if isChoosy then 3 else 1) + 8)
   while ranking.premises.size < config.maxSuggestions do
     let page ← onServer <| requestPage question start count

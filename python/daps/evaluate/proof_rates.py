@@ -20,7 +20,7 @@ class Outcome(NamedTuple):
     available: bool = True
     proved: bool = False
     milliseconds: float = 0.0
-    # The text that it suggested, and whether that proves the theorem.
+    # The text that it suggested, and whether that compiles.
     proof: str | None = None
     pastes: bool = True
 

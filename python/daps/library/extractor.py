@@ -59,7 +59,7 @@ class Extractor:
     """One Lean process."""
 
     def __init__(self, toolchain: Toolchain) -> None:
-        toolchain.compile_tool("DapsTools.Extractor")
+        toolchain.compile_tools(["DapsTools.Extractor"])
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115
         self._process = subprocess.Popen(
             [toolchain.lean, "--run", LEAN_SOURCES / "DapsTools" / "RunExtractor.lean"],

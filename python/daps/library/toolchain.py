@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 import xxhash
@@ -15,7 +16,12 @@ from daps.storage import digest_files
 
 SUPPORTED_LEAN = "4.33"
 _OLEAN_HEADER_SIZE = 80
+_COMPILERS = 4
 _OWN_IMPORT = re.compile(r"^(?:public |meta )*import (Daps\S*)", re.MULTILINE)
+
+
+def _source_of(module: str) -> Path:
+    return LEAN_SOURCES.joinpath(*module.split(".")).with_suffix(".lean")
 
 
 def _header(olean: str | Path) -> bytes:
@@ -63,7 +69,7 @@ class Toolchain:
         if header == self._header:
             return
         # Some builds of Lean mark their own library differently from what they write.
-        self.compile_tool("Daps.Version")
+        self.compile_tools(["Daps.Version"])
         if header != _header(self.tools / "Daps" / "Version.olean"):
             origin = f"by Lean {_version(header)}" if header.startswith(b"olean") else "wrongly"
             raise DapsError(
@@ -79,14 +85,30 @@ class Toolchain:
         kept.pop("LD_LIBRARY_PATH", None)
         return kept | {"LEAN_PATH": os.pathsep.join([str(self.tools), *search_path])}
 
-    def compile_tool(self, module: str) -> None:
-        """Compiles one of DAPS's Lean modules, and those it imports, unless that is done."""
-        relative = Path(*module.split("."))
-        source, target = (LEAN_SOURCES / relative).with_suffix(".lean"), self.tools / relative
+    def compile_tools(self, modules: Sequence[str]) -> None:
+        """Compiles some of DAPS's Lean modules, and those they import, unless that is done."""
+        jobs: dict[str, Future[None]] = {}
+
+        def compile_after(imported: list[Future[None]], module: str) -> None:
+            for job in imported:
+                job.result()
+            self._compile(module)
+
+        def start(module: str) -> Future[None]:
+            if module not in jobs:
+                text = _source_of(module).read_text(encoding="utf-8")
+                imported = [start(name) for name in _OWN_IMPORT.findall(text)]
+                jobs[module] = pool.submit(compile_after, imported, module)
+            return jobs[module]
+
+        with ThreadPoolExecutor(_COMPILERS) as pool:
+            for job in [start(module) for module in modules]:
+                job.result()
+
+    def _compile(self, module: str) -> None:
+        source, target = _source_of(module), self.tools.joinpath(*module.split("."))
         if target.with_suffix(".done").exists():
             return
-        for imported in _OWN_IMPORT.findall(source.read_text(encoding="utf-8")):
-            self.compile_tool(imported)
         target.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(target.with_suffix(".lock")):
             if target.with_suffix(".done").exists():

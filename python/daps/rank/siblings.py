@@ -65,6 +65,8 @@ class _StandIns:
         bag = bag_of_statement(found[: features.statement_features(tree, found)])
         cosines, pieces = similarities(rows, self._view.seen, bag, self._rows)[0], _pieces(name)
         shared = np.array([len(pieces & p) / max(1, len(pieces | p)) for p in self._pieces])
+        # Its own name must not decide for it against a near namesake that is far more likely.
+        shared = np.minimum(shared, shared[shared < 1].max(initial=0) + 0.1)
         weights = 4 * cosines + 5 * shared + 0.8 * self._log_probabilities
         best = {self._names[at]: float(weights[at]) for at in np.argsort(-weights)[:_ANALOGUES]}
         # A general lemma often stays, though the ranking does not expect it.

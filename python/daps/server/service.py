@@ -139,7 +139,7 @@ class Service:
     def _for_hammer(
         self, context: Context, params: Fields, ranking: Ranking | DependencyRanking
     ) -> Fields:
-        if params.get("caller") != "hammer" or not isinstance(ranking, Ranking):
+        if params.get("caller") != "daps_hammer" or not isinstance(ranking, Ranking):
             return {}
         store, folders = self._contexts.store, context.workspace.folders
         source_path = [str(folder) for folder in field(params, "source_path", list, [])]
