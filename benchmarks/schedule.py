@@ -98,7 +98,12 @@ class Model(torch.nn.Module):
 
     def penalty(self) -> torch.Tensor:
         spreads = torch.tensor([SPREADS[term] for term in TERMS])
-        deviations = (self.of_move / spreads, self.of_tactic / spreads / 1.5, self.factors / 0.7, (self.wear + 0.3) / 0.4)
+        deviations = (
+            self.of_move / spreads,
+            self.of_tactic / spreads / 1.5,
+            self.factors / 0.7,
+            (self.wear + 0.3) / 0.4,
+        )
         return torch.stack([(deviation**2).sum() / 2 for deviation in deviations]).sum()
 
     def forward(self, table: dict[str, torch.Tensor]) -> torch.Tensor:

@@ -29,7 +29,7 @@ def failure(workspace, text):
 
 
 def with_suggestions_applied(editor, name, text):
-    """The text after a click on each "Try this". It must have only ASCII before a call."""
+    """The text after a click on each "Try this"."""
     editor.type(name, text)
     shown = editor.diagnostics(name)
     assert {d["severity"] for d in shown} == {3}, shown
@@ -69,6 +69,8 @@ example (a b c : Nat) (h : a < b) (k : b ≤ c) : a < c := by
   apply Nat.lt_of_lt_of_le
   daps_hammer only [h]
   exact k
+-- Before a comma, which `cases h` would take for its own.
+example (p : Prop) (h : False) : And p True := ⟨by daps_hammer only [], trivial⟩
 -- A variable hides a lemma's name.
 open Nat in
 example (gcd_comm a : Nat) : Nat.gcd gcd_comm a = Nat.gcd a gcd_comm := by daps_hammer
@@ -106,15 +108,27 @@ axiom grows (n : Nat) : f n > n
 
 
 def test_a_looping_simp_ends_and_the_other_attempts_go_on(workspace):
-    above = """opaque f : Nat → Nat
+    above = f"""{TOP}{LOCKED}
+opaque f : Nat → Nat
 opaque g : Nat → Nat
 axiom there (n : Nat) : f n = g n
 axiom back (n : Nat) : g n = f n
+example : Hard (f 1) := by simp [there, back]
+example : Hard (f 1) := by daps_hammer (seconds := 3) only [there, back]
 """
-    goal = "example (h : f 1 < g 1 + 1 → f 2 + 1 ≤ g 2) : f 3 * g 3 = 5"
-    (problem,) = problems(workspace.run(f"{above}{goal} := by simp [there, back]"))[-1:]
-    assert "recursion" in problem.text
-    assert proofs(workspace, f"{TOP}{above}{goal} := by daps_hammer only [there, back]")
+    by_simp, by_hammer = [p.text for p in problems(workspace.run(above)) if p.severity == "error"]
+    assert "recursion" in by_simp
+    # `simp` and `simp_all` get both, as do the attempts of `grind` that come after them.
+    assert re.search(r"Attempts: (?=.*simp \d\d)(?=.*simp_all \d)(?=.*grind \d)", by_hammer)
+
+
+def test_later_goals_get_premises_of_their_own(workspace):
+    above = "".join(f"opaque P{n} : Nat → Prop\n" for n in range(4))
+    above += "".join(f"axiom step{n} (k : Nat) : P{n} k → P{n + 1} (k * k)\n" for n in range(3))
+    goal = "example (k : Nat) (h : P0 k) : P3 (k * k * (k * k) * (k * k * (k * k)))"
+    (proof,) = proofs(workspace, f"{TOP}{above}{goal} := by daps_hammer")
+    # `grind` or `solve_by_elim` could do with the first goal's, but come far later.
+    assert re.match(r"(exact|apply) step2\b.*step1.*step0", proof, re.DOTALL)
 
 
 SABOTEURS = """import Lean
@@ -156,16 +170,17 @@ def test_attempts_that_overflow_spin_or_cheat_neither_abort_nor_count(workspace,
 
 
 def test_native_decide_is_no_proof(workspace):
-    goal = "example : (List.range 30000).foldl (fun a b => (3 * a + b) % 7919) 0 < 7919 ∨ False"
-    text = f"import Daps\ndaps_hammer_tactic native_decide\n{goal} := by "
+    above = "import Daps\ndaps_hammer_tactic native_decide\nopaque secret : Nat := 7\n"
+    text = f"{above}example : secret = 7 := by "
     assert workspace.run(text + "native_decide") == []
-    shown = workspace.run(text + "daps_hammer (seconds := 2) only []")
-    assert "native_decide" not in shown[0].text.partition("Attempts")[0]
+    assert "native_decide 1" in failure(workspace, text + "daps_hammer (seconds := 3) only []")
 
 
 def test_the_limit_ends_a_tactic_that_never_returns(workspace, sabotaged):
     hang = f'daps_hammer_tactic hang "{workspace.folder}/hang"\n'
-    text = failure(workspace, f"{sabotaged}{hang}example : Hard 3 := by daps_hammer (seconds := 2.5)")
+    text = failure(
+        workspace, f"{sabotaged}{hang}example : Hard 3 := by daps_hammer (seconds := 2.5)"
+    )
     assert (workspace.folder / "hang.started").exists()
     assert "found no proof in 2.5 s. That does not mean that the goal is false." in text
     assert re.search(r"Attempts: .*\bapply \d+.*\nBest premises: \S+, \S+", text)
@@ -182,12 +197,14 @@ def test_an_edit_cancels_it(workspace, sabotaged):
 
 
 def test_a_lemma_that_rests_on_sorry_is_used_last_and_named(workspace):
-    workspace.build("Lib", "opaque Far : Prop\ntheorem gap : Far := sorry\ntheorem far : Far := gap")
+    workspace.build(
+        "Lib", "opaque Far : Prop\ntheorem gap : Far := sorry\ntheorem far : Far := gap"
+    )
     avoided, needed = proofs(
         workspace,
         f"""import Lib\n{TOP}
 def double (n : Nat) := n + n
-theorem unproved (n : Nat) : double n = 2 * n := sorry
+@[simp] theorem unproved (n : Nat) : double n = 2 * n := sorry
 example (n : Nat) : double n = 2 * n := by daps_hammer
 example : Far := by daps_hammer only [far]
 """,

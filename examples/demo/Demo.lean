@@ -29,4 +29,8 @@ example (a b c : Nat) (h : a ∣ b) : a ∣ Nat.gcd (b * c) b := by
 example (n : Nat) : triangle n ≤ triangle (n + 2) := by
   grind +suggestions
 
+-- The hammer closes the goal, and offers a proof to keep.
+example (a b c : Nat) (h : a ∣ b) (k : a ∣ c) : a ∣ Nat.gcd b c := by
+  daps_hammer
+
 #daps_status

@@ -4,7 +4,7 @@ public meta import Daps.Hammer.Main
 public meta import Lean.Elab.Tactic.Basic
 meta import Std.Data.HashMap.AdditionalOperations
 
-/-! Runs the hammer on a shaken schedule and writes down every attempt, for `benchmarks/schedule.py`. -/
+/-! Runs the hammer on a shaken schedule and logs every attempt, for `benchmarks/schedule.py`. -/
 
 meta section
 

@@ -6,14 +6,13 @@ public meta import Daps.Hammer.Run
 public import Daps.Hammer.Tactic
 public import DapsTools.Measure
 public meta import Lean.Meta.TryThis
-public import Lean.LibrarySuggestions.Default
 meta import Lean.AddDecl
 meta import Lean.Server.InfoUtils
 meta import Lean.Util.CollectAxioms
 
 /-!
 Gives provers a file's theorems for `daps eval --prove`, each in the state before its command.
-It does not import DAPS's selector, so Lean's own tactics keep theirs.
+Lean's own tactics get Lean's own selector, whatever the file imports.
 -/
 
 meta section
@@ -45,6 +44,9 @@ def checkProof (reached : Reached) (proof : Expr) : MetaM Bool := do
   return (← collectAxioms reached.name).all fun name =>
     name != ``sorryAx && reached.before.commandState.env.contains name
 
+/-- In the form that can be registered. -/
+public def rivalSelector : LibrarySuggestions.Selector := coreSelector
+
 /-- What a tactic did with a theorem. -/
 structure Outcome where
   milliseconds : Float
@@ -70,6 +72,7 @@ def attempt (reached : Reached) (milliseconds : Nat) (tactic : String) : IO Outc
   reached.run <| Term.TermElabM.run' <| Term.withDeclName reached.name do
     let some tactics ← parseTactics text above.rawEndPos
       | return { milliseconds := 0, available := false }
+    modifyEnv (LibrarySuggestions.librarySuggestionsExt.addEntry · ``rivalSelector)
     let levels := (collectLevelParams {} reached.type).params.toList
     let proof ← mkFreshExprSyntheticOpaqueMVar reached.type
     let (_, goal) ← proof.mvarId!.introNP (getIntrosSize reached.type)

@@ -25,7 +25,7 @@ structure Sibling where
 
 /-- Whether a proof could not be kept: it has a gap, searches, or needs DAPS or native code. -/
 def isUnfinished (proof : Syntax) : Bool := Option.isSome <| proof.find? fun
-  | .atom _ word => word.endsWith "?" && word.length > 3 || word.startsWith "daps_"
+  | .atom _ word => word.endsWith "?" && word.length > 2 || word.startsWith "daps_"
     || ["sorry", "admit", "stop", "native_decide", "hint", "hammer"].contains word
   | .ident _ _ name _ => name == `suggestions || name == `native
   | _ => false
@@ -41,15 +41,17 @@ def Sibling.read? (site : Site) (rank : Nat) (value : Value) : TermElabM (Option
   let .array #[.str name, .float likeness, .str text, .map table] := value | return none
   let text ← if text.isEmpty then textInThisFile name.toName else pure text
   let command? ← parseWith (Parser.categoryParserFn `command) text
-  let some value := command?.bind (·.find? (·.isOfKind ``Parser.Command.declValSimple)) | return none
+  let some value := command?.bind (·.find? (·.isOfKind ``Parser.Command.declValSimple))
+    | return none
   if isUnfinished value then return none
   let analogue? : Value → Option (Name × Float)
     | .array #[.str name, .float weight] => some (name.toName, weight)
     | _ => none
   let lemmas := table.map fun (cited, found) => (cited.toName, found.asArray.filterMap analogue?)
-  return some {
-    weight := (min 1 likeness) ^ 2 / (rank + 1).toFloat.sqrt, source := text.toFileMap, proof := value[1]
-    dictionary := ← once none (site.goal.withContext (some <$> Dictionary.new site name.toName lemmas)) }
+  let weight := (min 1 likeness) ^ 2 / (rank + 1).toFloat.sqrt
+  let dictionary ← once none <| site.goal.withContext <|
+    some <$> Dictionary.new site name.toName lemmas
+  return some { weight, source := text.toFileMap, proof := value[1], dictionary }
 
 def itemsOf (sequence : Syntax) : Array Syntax :=
   (if sequence[0].isOfKind ``Parser.Tactic.tacticSeqBracketed then sequence[0][1]
@@ -63,21 +65,27 @@ def Sibling.piecesOf (sibling : Sibling) (stx : Syntax) : Array Piece :=
   else #[{ source, stx }]
 
 def Sibling.pieces (sibling : Sibling) : Array Piece :=
-  if sibling.proof.isOfKind ``Parser.Term.byTactic then (itemsOf sibling.proof[1]).flatMap sibling.piecesOf
+  if sibling.proof.isOfKind ``Parser.Term.byTactic then
+    (itemsOf sibling.proof[1]).flatMap sibling.piecesOf
   else #[{ source := sibling.source, stx := sibling.proof, lead := "exact " }]
 
-/-- Runs the first of `texts` that works. -/
+/-- Runs the first of `texts` that works. None gets all of the budget that is left. -/
 def firstThatRuns (texts : Array String) (goals : List MVarId) :
     TermElabM (Option (String × List MVarId)) := do
   let state ← saveState
+  let { initHeartbeats, maxHeartbeats, .. } ← readThe Core.Context
   for text in texts do
+    let left := (initHeartbeats + maxHeartbeats - (← IO.getNumHeartbeats)) / 1000
+    if left < 20 then break
     let some tactics ← parseTactics text | continue
-    if let some remaining ← within 1500 (runTactics tactics goals) then return (text, remaining)
+    if let some remaining ← within (2 * left / 3) (runTactics tactics goals) then
+      return (text, remaining)
     state.restore
   return none
 
 /-- A term may take the goal's hypotheses as arguments, and its nested proofs may be left open. -/
-def looser (piece : Piece) (dictionary : Dictionary) (texts : Array String) : MetaM (Array String) := do
+def looser (piece : Piece) (dictionary : Dictionary) (texts : Array String) :
+    MetaM (Array String) := do
   let instead (tactic : String) (texts : Array String) := texts.filterMap fun text =>
     (text.dropPrefix? "exact ").map (s!"{tactic} {·}")
   let hasProofs := (piece.stx.find? (·.isOfKind ``Parser.Term.byTactic)).isSome
@@ -85,8 +93,10 @@ def looser (piece : Piece) (dictionary : Dictionary) (texts : Array String) : Me
   return instead "apply" (texts.take 3) ++ instead "refine" holed
     ++ holed.filter (!·.startsWith "exact ")
 
-def replay (site : Site) (sibling : Sibling) : TermElabM Step := withoutModifyingState do
+def replay (site : Site) (sibling : Sibling) (isBold : Bool) : TermElabM Step := do
   let some dictionary ← sibling.dictionary | failure
+  let dictionary := if isBold then dictionary.bolder else dictionary
+  let start ← saveState
   let mut goals := [site.goal]
   let mut lines := #[]
   -- What has run before a tactic was left out. It stands, unless the rest closes the goal.
@@ -105,13 +115,15 @@ def replay (site : Site) (sibling : Sibling) : TermElabM Step := withoutModifyin
     else safe? := some lines
   if !goals.isEmpty then lines := (safe?.filter (!·.isEmpty)).getD lines
   if lines.isEmpty then failure
+  start.restore
   return .plain ("\n".intercalate lines.toList)
 
 /-- The tactics of a proof that have no others in them, at any depth. -/
 partial def leavesOf (stx : Syntax) : Array Syntax :=
   let nested := stx.getArgs.flatMap leavesOf
   if !stx.isOfKind ``Parser.Tactic.tacticSeq then nested
-  else nested ++ (itemsOf stx).filter fun item => (item.find? (·.isOfKind ``Parser.Tactic.tacticSeq)).isNone
+  else nested ++ (itemsOf stx).filter fun item =>
+    (item.find? (·.isOfKind ``Parser.Tactic.tacticSeq)).isNone
 
 /-- The siblings' tactics, each with the weight of all that use it. A bare word has its own move. -/
 def singleTactics (siblings : Array Sibling) : TermElabM (Array Offer) := do
@@ -122,7 +134,8 @@ def singleTactics (siblings : Array Sibling) : TermElabM (Array Offer) := do
       for text in ← Piece.spell { source := sibling.source, stx } dictionary 1 do
         unless text.startsWith "intro" || ["simp", "rfl", "ext", "constructor"].contains text do
           weights := weights.insert text (weights.getD text 0 + sibling.weight)
-  let sorted := weights.toArray.qsort fun one other => one.2 > other.2 || one.2 == other.2 && one.1 < other.1
+  let sorted := weights.toArray.qsort fun one other =>
+    one.2 > other.2 || one.2 == other.2 && one.1 < other.1
   return (sorted.take 24).map fun (text, weight) => .plain text (min 1 weight)
 
 /-- The moves that draw on the siblings of `goal`. The server is asked when one is first tried. -/
@@ -136,7 +149,11 @@ public def analogies (goal : MVarId) : TermElabM (Array Move) := do
   let tactics ← once #[] <| atFirst fun _ => do singleTactics ((← siblings).take 8)
   let whole (site : Site) : TermElabM (Array Offer) := do
     unless site.path.all (· == "intro") do return #[]
-    return (← siblings).map fun sibling => { step := replay site sibling, weight := sibling.weight }
-  return #[{ name := "analogy", offers := whole }, { name := "analogy step", offers := fun _ => tactics }]
+    return (← siblings).flatMap fun sibling =>
+      let offers := #[⟨replay site sibling false, sibling.weight⟩]
+      if sibling.pieces.size ≤ 1 then offers
+      else offers.push ⟨replay site sibling true, sibling.weight / 2⟩
+  return #[{ name := "analogy", offers := whole },
+    { name := "analogy step", offers := fun _ => tactics }]
 
 end Daps.Hammer

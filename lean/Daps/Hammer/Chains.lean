@@ -1,7 +1,7 @@
 module
 
 public import Daps.Hammer.Site
-import Lean.Meta.SynthInstance
+import Daps.Hammer.Run
 
 /-! Moves that use one premise or hypothesis. The search strings them into chains. -/
 
@@ -12,7 +12,10 @@ open Lean Meta Elab
 def typeOf (fact : Fact) : MetaM Expr := do
   match (← getLCtx).findFromUserName? fact.text.toName with
   | some decl => instantiateMVars decl.type
-  | none => inferType (← mkConstWithFreshMVarLevels fact.name)
+  | none =>
+    unless fact.name.isAnonymous do return ← inferType (← mkConstWithFreshMVarLevels fact.name)
+    let some term ← parseWith (Parser.categoryParserFn `term) fact.text | failure
+    instantiateMVars (← inferType (← (Term.withoutErrToSorry (Term.elabTerm term none)).run'))
 
 def conclusionOf (fact : Fact) : MetaM Expr :=
   try return (← typeOf fact).getForallBody.cleanupAnnotations catch _ => return default
@@ -40,14 +43,16 @@ def instantiated (site : Site) (fact : Fact) : MetaM String := withoutModifyingS
       let { type, userName, .. } ← argument.mvarId!.getDecl
       if info.isInstImplicit || type.isSort || (← isProp type) != wantsProof
           || (← argument.mvarId!.isAssigned) then continue
-      let free := site.locals.reverse.filter fun l => l.isProof == wantsProof && !used.contains l.text
+      let free := site.locals.reverse.filter fun one =>
+        one.isProof == wantsProof && !used.contains one.text
       let (namesakes, others) := free.partition (·.text == userName.toString)
       if let some fitting ← (namesakes ++ others).findM? (isDefEq argument ·.term) then
         used := used.push fitting.text
-        let text := if info.isExplicit then fitting.text else s!"({userName} := {fitting.text})"
-        texts := texts.set! index text
+        if info.isExplicit then texts := texts.set! index fitting.text
+        else if !userName.hasMacroScopes then
+          texts := texts.set! index s!"({userName} := {fitting.text})"
   let shown := (texts.zip infos).filterMap fun (text, info) =>
-    if info.isExplicit || text.startsWith "(" && !text.contains '✝' then some text else none
+    if info.isExplicit || text.startsWith "(" then some text else none
   return " ".intercalate (parenthesised fact.text :: shown.toList)
 
 abbrev Source := Site → TermElabM (Array Fact)
@@ -126,8 +131,12 @@ public def chainMoves : Array Move := List.toArray <|
     (fun _ fact => return s!"apply {fact.text} <;> assumption")
     fun _ fact => return fact.score ^ (-0.75 : Float),
   each "apply trans back" (premises 16) (fit := chains) fun site fact =>
-    let rule := if site.target.isEq then "Eq.trans" else if site.target.isAppOf ``Iff then "Iff.trans"
-      else "le_trans"
+    let rule := match site.target.getAppFn.constName? with
+      | ``Eq => "Eq.trans"
+      | ``Iff => "Iff.trans"
+      | ``LT.lt => "lt_of_le_of_lt"
+      | ``Dvd.dvd => "dvd_trans"
+      | _ => "le_trans"
     return s!"apply {rule} _ {← saturated fact}",
   each "rw instantiated" (premises 12) (fit := rewrites false) fun site fact =>
     return s!"rw [{← instantiated site fact}]",
@@ -137,10 +146,12 @@ public def chainMoves : Array Move := List.toArray <|
     fun site fact => if site.hypotheses.isEmpty then pure 0 else rewrites false site fact,
   each "rw at" (premises 16) rewriteHypothesis (rewrites false),
   each "simp one" (premises 16) (fun _ fact => return s!"simp [{fact.text}]") (rewrites false),
-  each "simp one back" (premises 16) (fun _ fact => return s!"simp [← {fact.text}]") (rewrites true),
+  each "simp one back" (premises 16) (fun _ fact => return s!"simp [← {fact.text}]")
+    (rewrites true),
   each "simp only one" (premises 16) (fun _ fact => return s!"simp only [{fact.text}]")
     (rewrites false),
-  each "simp_all one" (premises 8) (fun _ fact => return s!"simp_all [{fact.text}]") (rewrites false),
+  each "simp_all one" (premises 8) (fun _ fact => return s!"simp_all [{fact.text}]")
+    (rewrites false),
   each "have" (premises 16) fun site fact =>
     return s!"have {← freshName "h"} := {← instantiated site fact}",
   each "convert" (premises 8) (fun _ fact => return s!"convert {← saturated fact} using 1")

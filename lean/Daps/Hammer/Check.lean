@@ -3,6 +3,7 @@ module
 public import Daps.Hammer.Script
 import Daps.Hammer.Run
 import Lean.AddDecl
+import Lean.Linter.Deprecated
 import Lean.Meta.Closure
 import Lean.Util.CollectAxioms
 import Lean.Util.CollectLevelMVars
@@ -30,7 +31,8 @@ private def isOurs (module : Name) : Bool := [`Daps, `DapsTools].contains module
 private partial def reach (env : Environment) (imports : Array Import) (seen : NameSet) : NameSet :=
   imports.foldl (init := seen) fun seen { module, .. } =>
     if seen.contains module then seen else
-    let next := ((env.getModuleIdx? module).bind (env.header.moduleData[·.toNat]?)).elim #[] (·.imports)
+    let data? := (env.getModuleIdx? module).bind (env.header.moduleData[·.toNat]?)
+    let next := data?.elim #[] (·.imports)
     reach env (next.filter (·.isExported || !env.header.isModule)) (seen.insert module)
 
 private initialize ownImports : IO.Ref (Option NameSet) ← IO.mkRef none
@@ -57,8 +59,9 @@ def check (text : String) (goals : List MVarId) : TermElabM Checked := do
   let goal :: others := goals | throwError "no goals"
   goal.withContext <| withOptions (Elab.async.set · false) do
     let earlier ← getEnv
-    let statement ← instantiateMVars (mkAppN (← goal.getType)
-      (← (← getLocalHyps).mapM (inferType ·)))
+    let locals := (← getLCtx).foldl (init := #[]) fun types decl =>
+      if decl.isImplementationDetail then types else types.push decl.type
+    let statement ← instantiateMVars (mkAppN (← goal.getType) locals)
     let some tactics ← parseTactics text | throwError "it does not parse"
     let (unknowns, shared) := ((← getMCtx).mvarCounter, ← getMVars statement)
     let remaining ← runTactics tactics goals
@@ -80,7 +83,10 @@ def check (text : String) (goals : List MVarId) : TermElabM Checked := do
       isUnsafe := false }
     let axioms ← collectAxioms name
     if axioms.any (!earlier.contains ·) then throwError "it adds an axiom"
-    let lemmas := used.toArray.filter fun name => earlier.contains name && wasOriginallyTheorem earlier name
+    let stated := statement.getUsedConstantsAsSet
+    let lemmas := used.toArray.filter fun name =>
+      earlier.contains name && !stated.contains name && !(privateToUserName name).isInternalDetail
+    if lemmas.any (Linter.isDeprecated earlier) then throwError "it uses a deprecated name"
     let doubts ← lemmas.filterMapM (doubtAbout (axioms.contains ``sorryAx) ·)
     let standard := [``propext, ``Classical.choice, ``Quot.sound, ``sorryAx]
     return { text, state, doubts, axioms := axioms.filter (!standard.contains ·) }

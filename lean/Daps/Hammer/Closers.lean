@@ -28,13 +28,13 @@ def hasHypothesis (site : Site) : Bool := site.locals.any (·.isProof)
 public def isArithmetic (site : Site) : Bool :=
   site.target.isFalse || (isEquation site || isInequality site || site.target.isAppOf ``Not
     || site.target.isAppOf ``And)
-    && site.mentions (numbers ++ [`Ring.toSub, `Field, `Semiring.toNonAssocSemiring, `CommRing.toRing])
+    && site.mentions (numbers ++ [`Ring.toSub, `Semiring.toNonAssocSemiring, `CommRing.toRing])
 
 def hasCast (site : Site) : Bool := site.mentions [``Nat.cast, ``Int.cast, `Rat.cast, `WithTop.some]
 
 /-- Lean's own, and Aesop's and Mathlib's where the file imports them. -/
 public def closers : Array Move := #[
-  closer "assumption" hasHypothesis,
+  closer "assumption",
   closer "rfl",
   closer "trivial" (!·.target.hasMVar),
   closer "infer_instance" fun site => !isEquation site && !isInequality site,

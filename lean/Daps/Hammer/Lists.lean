@@ -35,7 +35,8 @@ def directed : Choice := fun site count =>
 def patterned : Choice := fun site count =>
   return ((← site.facts).take count).map fun fact =>
     if isBackward fact then { fact with text := s!"=_ {fact.text}" }
-    else if fact.traits.isEquation && fact.traits.hasLeft then { fact with text := s!"= {fact.text}" }
+    else if fact.traits.isEquation && fact.traits.hasLeft then
+      { fact with text := s!"= {fact.text}" }
     else fact
 
 def unfolding (choice : Choice) : Choice := fun site count => do
@@ -59,14 +60,16 @@ def listMoves (name : String) (write : Array String → String) (choice : Choice
 public def grindOptions : String := " +lax -verbose"
 
 def aesopWith (texts : Array String) : String :=
-  if texts.isEmpty then "aesop" else s!"aesop (add unsafe 50% apply [{", ".intercalate texts.toList}])"
+  if texts.isEmpty then "aesop"
+  else s!"aesop (add unsafe 50% apply [{", ".intercalate texts.toList}])"
 
 def aesopSimp (texts : Array String) : String :=
   if texts.isEmpty then "aesop" else s!"aesop (add simp [{", ".intercalate texts.toList}])"
 
 /-- Lean's own tactics, and Aesop, Duper and Lean-auto where the file imports them. -/
 public def lists : Array Move :=
-  let (simp, simpAll, grind) := (withList "simp", withList "simp_all", withList s!"grind{grindOptions}")
+  let (simp, simpAll) := (withList "simp", withList "simp_all")
+  let grind := withList s!"grind{grindOptions}"
   List.toArray <| List.flatten [
     listMoves "simp" simp terminating [0, 3, 10, 32],
     listMoves "simp directed" simp directed [3, 8, 24],

@@ -52,14 +52,18 @@ private def graceMilliseconds : Nat := 120
 
 private def maxPolishMilliseconds : Nat := 1000
 
+/-- How many premises the first goal gets, and each later one. -/
+private def firstCount : Nat := 128
+private def laterCount : Nat := 40
+
 private def config (count : Nat) : LibrarySuggestions.Config :=
   { maxSuggestions := count, caller := "daps_hammer" }
 
 /-- A later goal's own premises, and the best of the goal before. -/
-private def selectAgain (settings : Settings) (env : Environment) (shunned : NameSet) (goal : MVarId)
-    (earlier : Array Fact) : TermElabM (Array Fact) := do
+private def selectAgain (settings : Settings) (env : Environment) (shunned : NameSet)
+    (goal : MVarId) (earlier : Array Fact) : TermElabM (Array Fact) := do
   unless settings.selects do return earlier
-  let .ok ranking ← withEnv env (query goal (config 40)) | return earlier
+  let .ok ranking ← withEnv env (query goal (config laterCount)) | return earlier
   let mut facts := #[]
   for premise in ranking.premises do
     if shunned.contains premise.name || settings.given.any (·.name == premise.name) then continue
@@ -68,7 +72,8 @@ private def selectAgain (settings : Settings) (env : Environment) (shunned : Nam
       facts := facts.push { premise with text, score := max premise.score (score / 2) }
     | none => facts := facts.push (← Fact.ofPremise premise)
   for fact in (earlier.drop settings.given.size).take 8 do
-    unless facts.any (·.name == fact.name) do facts := facts.push { fact with score := fact.score / 2 }
+    unless facts.any (·.name == fact.name) do
+      facts := facts.push { fact with score := fact.score / 2 }
   return settings.given ++ facts.insertionSort (·.score > ·.score)
 
 /-- Runs `actions` on threads of their own until `isDone`, their end, or the deadline. -/
@@ -83,21 +88,24 @@ private def runUntil (deadline : Nat) (actions : List (TermElabM Unit))
 /-- Polishes and checks. Waiting for the file's earlier proofs, as the kernel must, is not timed. -/
 private def finish (proof : Proof) (goals : List MVarId) (deadline : Nat) :
     TermElabM (Option Checked) := do
-  let (start, best, started) := (← saveState, ← IO.mkRef none, ← IO.monoMsNow)
+  let (start, started) := (← saveState, ← IO.monoMsNow)
+  let (polished, rough) := (← IO.mkRef none, ← IO.mkRef none)
   let earlierProofs := (← getEnv).checked
   while !(← waitUntil (IO.hasFinished earlierProofs) 1000) do pure ()
   let now ← IO.monoMsNow
   let deadline := deadline + (now - started)
-  let action : TermElabM Unit := do
-    -- A check takes about as long as the steps did, at 10 heartbeats a microsecond.
-    let reserve := proof.steps.foldl (· + ·.cost / 10) 0
-    let stop := min (deadline - reserve) (now + maxPolishMilliseconds)
-    let polished := (← within 0 (polish proof stop)).getD proof
-    for text in [polished.text, proof.text].eraseDups do
+  let heartbeats := (← readThe Core.Context).maxHeartbeats / 1000
+  let checkFirst (result : IO.Ref (Option Checked)) (proofs : List Proof) : TermElabM Unit := do
+    for text in (proofs.map (·.text)).eraseDups do
       start.restore
-      if let some checked ← within 0 (check text goals) then return ← best.set checked
-  discard <| runUntil (deadline + graceMilliseconds) [action]
-  best.get
+      if let some checked ← within heartbeats (check text goals) then return ← result.set checked
+  let polishUntil (stop : Nat) := return (← within 0 (polish proof stop)).getD proof
+  -- The rough proof stands by, in case the polished one comes too late or fails.
+  let jobs := [
+    do checkFirst polished [← polishUntil (min (deadline - 100) (now + maxPolishMilliseconds))],
+    do checkFirst rough [← polishUntil 0, proof]]
+  discard <| runUntil (deadline + graceMilliseconds) jobs (Option.isSome <$> polished.get)
+  return (← polished.get).or (← rough.get)
 
 /-- Searches until a proof passes the check. -/
 private partial def searchFor (search : Search) (settings : Settings) (goals : List MVarId)
@@ -111,6 +119,14 @@ private partial def searchFor (search : Search) (settings : Settings) (goals : L
   if proofs.isEmpty || timedOut then return { result with log, timedOut }
   searchFor search settings goals deadline result
 
+private def rankUntil (deadline : Nat) (goal : MVarId) : TermElabM Ranking := do
+  let answer ← IO.mkRef ({ progress? := "the server has not answered" }, ← Core.getMessageLog)
+  let ask : TermElabM Unit := do answer.set (← rank goal (config firstCount), ← Core.getMessageLog)
+  discard <| runUntil deadline [ask]
+  let (ranking, messages) ← answer.get
+  Core.setMessageLog messages
+  return ranking
+
 /--
 The first goal's premises, and the deadline. A batch build waits for the index and for earlier
 proofs, which is not the hammer's time. In the editor, the server gets part of that time.
@@ -119,9 +135,8 @@ private def selectFirst (settings : Settings) (goal : MVarId) : TermElabM (Resul
   let started ← IO.monoMsNow
   unless settings.selects do return ({ facts := settings.given }, started + settings.milliseconds)
   let isEditor ← inEditor
-  let patience ← if isEditor then min (max 200 (settings.milliseconds / 2)) <$> replyTimeout
-    else replyTimeout
-  let ranking ← withOptions (daps.timeout.set · patience) (rank goal (config 128))
+  let ranking ← if isEditor then rankUntil (started + settings.milliseconds * 2 / 3) goal
+    else rank goal (config firstCount)
   let premises := ranking.premises.filter fun premise => settings.given.all (·.name != premise.name)
   let facts := settings.given ++ (← premises.mapM (Fact.ofPremise ·))
   let now ← IO.monoMsNow
@@ -143,7 +158,8 @@ def hammer (settings : Settings) (goals : List MVarId) : TermElabM Result :=
     let mut best? : Option Result := none
     repeat
       let facts := first.facts.filter (!shunned.contains ·.name)
-      let search ← Search.new goal moves (settings.adjust learned) facts (selectAgain settings env shunned)
+      let select := selectAgain settings env shunned
+      let search ← Search.new goal moves (settings.adjust learned) facts select shunned
       let result ← searchFor search settings goals deadline first
       let some { doubts, .. } := result.checked? | return best?.getD result
       if doubts.isEmpty then return result

@@ -17,10 +17,12 @@ open Lean Meta Elab
 /-- Has the reading of `IO.monoMsNow` at which to stop. -/
 abbrev PolishM := ReaderT Nat TermElabM
 
+def isLate : PolishM Bool := return (← IO.monoMsNow) ≥ (← read)
+
 def Proof.withStep (proof : Proof) (step : Step) : Proof := { proof with taken.step := step }
 
 def Proof.isSound (proof : Proof) : PolishM Bool := do
-  if (← IO.monoMsNow) ≥ (← read) then return false
+  if ← isLate then return false
   let budget := proof.steps.foldl (· + 2 * ·.cost) 600
   proof.taken.before.run fun goal =>
     return (← within budget (runText proof.text goal)).any (·.isEmpty)
@@ -43,17 +45,15 @@ def keepUsed (proof : Proof) : PolishM Proof := do
   if step.facts.isEmpty && !step.text.endsWith grindOptions then return proof
   after.restore
   let used ← constantsThrough before.state.meta.core.env (← instantiateMVars (.mvar before.goal))
-  -- `foo._simp_1` and `foo.eq_1` stand for `foo`.
-  let used := used.foldl (init := NameSet.empty) fun used name =>
-    let name := privateToUserName name
-    (used.insert name).insert (if name.isInternalDetail then name.getPrefix else name)
+  let used := NameSet.ofArray (used.toArray.map privateToUserName)
   let isUsed (fact : Fact) := fact.name.isAnonymous || used.contains (privateToUserName fact.name)
   let mayBeUsed ← step.facts.filterM fun fact =>
-    pure (isUsed fact || !wasOriginallyTheorem after.meta.core.env fact.name) <||> isRflTheorem fact.name
+    pure (isUsed fact || !wasOriginallyTheorem after.meta.core.env fact.name)
+      <||> isRflTheorem fact.name
   let shorter := [step.facts.filter isUsed, mayBeUsed].map proof.withFacts
   let plain := shorter.map (·.replacing grindOptions "")
   -- With no time left, the final check is the judge.
-  if (← IO.monoMsNow) ≥ (← read) then return plain.headD proof else proof.orBetter (plain ++ shorter)
+  if ← isLate then return plain.headD proof else proof.orBetter (plain ++ shorter)
 
 /-- Drops runs of `length` facts, the least likely first, and then shorter runs. -/
 partial def dropFacts (proof : Proof) (length : Nat) : PolishM Proof := do
@@ -113,25 +113,48 @@ def merge (proof : Proof) : PolishM Proof := do
     if child.text.length > longest.length then child.text else longest
   proof.orBetter [proof.single s!"{text} <;> {longest}"]
 
-def wordsOf (text : String) : List String :=
-  (text.split fun c => !isIdRest c).toStringList
+/-- The names that the first step gives, if it is a `rename_i`. -/
+def Proof.givenNames (proof : Proof) : List String :=
+  match proof.taken.step.text.splitOn " " with
+  | "rename_i" :: names => names
+  | _ => []
+
+/-- With `_` for each name that the text does not have. -/
+def usedOf (names : List String) (text : String) : List String :=
+  let words := (text.split fun c => !isIdRest c).toStringList
+  names.map fun name => if words.contains name then name else "_"
 
 /-- Leaves out the first step if the rest does without, and names that the rest does not use. -/
 def dropStep (proof : Proof) : PolishM Proof := do
   let #[child] := proof.children | return proof
-  let shorter := { child with taken.before := proof.taken.before }
-  let "rename_i" :: names := proof.taken.step.text.splitOn " " | proof.orBetter [shorter]
-  let words := wordsOf child.text
-  match (names.map fun name => if words.contains name then name else "_").dropWhile (· == "_") with
-  | [] => return shorter
-  | names => return proof.withStep (.plain (" ".intercalate ("rename_i" :: names)))
+  let names := (usedOf proof.givenNames child.text).dropWhile (· == "_")
+  proof.orBetter [if names.isEmpty then { child with taken.before := proof.taken.before }
+    else proof.withStep (.plain (" ".intercalate ("rename_i" :: names)))]
+
+/-- `cases x with | nil => …`, for bullets that begin by naming what `cases` has added. -/
+def asAlternatives (proof : Proof) (names : Array (List String)) : PolishM Proof := do
+  let text := proof.taken.step.text
+  unless ["cases", "induction", "fun_induction"].contains (text.splitOn " ").head!
+      && !text.contains '\n' && proof.children.any (!·.givenNames.isEmpty) do return proof
+  let write (mark : String) : PolishM Proof := do
+    let lines ← (proof.children.zip names).mapM fun (child, names) => do
+      let tag ← child.taken.before.run fun goal => goal.getTag
+      let body := (if child.givenNames.isEmpty then child else child.children[0]?.getD child).text
+      let constructor := tag.eraseMacroScopes.componentsRev.headD default
+      let pattern := s!"{mark}{constructor}" :: usedOf names body
+      let gap := if body.contains '\n' then "\n  " else " "
+      return s!"| {" ".intercalate pattern} =>{gap}{body.replace "\n" "\n  "}"
+    return proof.single ("\n".intercalate (s!"{text} with" :: lines.toList))
+  proof.orBetter [← write "", ← write "@"]
 
 /-- Brings the lists down to what was used, which also makes all later checks quick. -/
 partial def trim (proof : Proof) : PolishM Proof := do
   keepUsed { proof with children := ← proof.children.mapM trim }
 
 partial def refine (proof : Proof) : PolishM Proof := do
+  let names := proof.children.map (·.givenNames)
   let proof := { proof with children := ← proof.children.mapM refine }
+  if ← isLate then return proof
   let count := proof.taken.step.facts.size
   let proof ← dropFacts proof (if count > 6 then count / 2 else 1)
   let proof ← proof.orBetter [proof.replacing grindOptions "", proof.replacing " -verbose" ""]
@@ -139,7 +162,7 @@ partial def refine (proof : Proof) : PolishM Proof := do
   let proof ← proof.orBetter [proof.replacing " (maxDepth := 4)" "",
     proof.replacing " <;> assumption" ""]
   let proof ← proof.orBetter [proof.replacing "ring1" "ring", proof.replacing "abel1" "abel"]
-  merge (← asTerm (← squeeze (← dropStep proof)))
+  asAlternatives (← merge (← asTerm (← squeeze (← dropStep proof)))) names
 
 /-- Shortens a proof until `deadline`, a reading of `IO.monoMsNow`. -/
 public def polish (proof : Proof) (deadline : Nat) : TermElabM Proof := do

@@ -21,12 +21,15 @@ def layOut (text : String) (map : FileMap) (range : Syntax.Range) : String :=
   let standsAlone := !before.endsWith "<;>" && !after.startsWith "<;>" && !after.startsWith ";"
     && (isFirstOnLine || ["by", "·", "=>", "("].any fun (word : String) => before.endsWith word)
   let indented (width : Nat) := text.replace "\n" ("\n".pushn ' ' width)
-  if standsAlone || !(text.contains '\n' || text.contains ';') then indented column
+  let takesComma := after.startsWith "," && (text.split Char.isWhitespace).toStringList.any
+    ["cases", "rcases", "induction", "obtain", "use", "exists", "generalize"].contains
+  if !takesComma && (standsAlone || !(text.contains '\n' || text.contains ';')) then indented column
   else s!"({indented (column + 1)})"
 
 /-- What follows "Try this". -/
 def notes (checked : Checked) : MessageData :=
-  let doubts := checked.doubts.map fun (name, reason) => m!"\nNote: `{privateToUserName name}` {reason}."
+  let doubts := checked.doubts.map fun (name, reason) =>
+    m!"\nNote: `{privateToUserName name}` {reason}."
   let axioms := checked.axioms.map fun name => m!"\nNote: it rests on the axiom `{name}`."
   .joinSep (doubts ++ axioms).toList ""
 
@@ -36,7 +39,8 @@ private def tally (log : Array Attempt) : String :=
     let words := move.splitOn " "
     let tactic := if words.head! == "registered" then words[1]! else words.head!
     counts.alter tactic fun count? => some (count?.getD 0 + 1)
-  let sorted := counts.toList.mergeSort fun one other => one.2 > other.2 || one.2 == other.2 && one.1 ≤ other.1
+  let sorted := counts.toList.mergeSort fun one other =>
+    one.2 > other.2 || one.2 == other.2 && one.1 ≤ other.1
   ", ".intercalate (sorted.map fun (tactic, count) => s!"{tactic} {count}")
 
 /-- The error when there is no proof. `premises` are the best, ready to show. -/

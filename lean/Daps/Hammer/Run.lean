@@ -64,9 +64,13 @@ def once {α} (fallback : α) (action : TermElabM α) : BaseIO (TermElabM α) :=
     let promise ← IO.Promise.new (α := α)
     if let some task ← result.modifyGet fun known => (known, known.or promise.result?) then
       return (← IO.wait task).getD fallback
-    let value := (← within 0 action).getD fallback
-    promise.resolve value
-    return value
+    try
+      let value := (← within 0 action).getD fallback
+      promise.resolve value
+      return value
+    finally
+      -- After a cancellation, the next search asks again.
+      unless ← promise.isResolved do result.set none
 
 /-- Starts `action` on a thread of its own, from the current state, which it leaves alone. -/
 def spawn {α} (token : IO.CancelToken) (action : TermElabM α) :

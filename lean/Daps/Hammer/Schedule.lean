@@ -3,8 +3,8 @@ module
 public import Std.Data.HashMap.Basic
 
 /-!
-What to try next. An attempt's priority is the logarithm of the proofs that it is expected to lead to
-for each millisecond. That is a sum of the terms below, which `benchmarks/schedule.py` learns.
+What to try next. An attempt's priority is the logarithm of the proofs that it is expected to lead
+to for each millisecond. That is a sum of the terms below, which `benchmarks/schedule.py` learns.
 -/
 
 public section
@@ -40,7 +40,7 @@ structure Factors where
   /-- Of the number of times that the attempt has run out of budget. -/
   retries : Float
 
-/-- However promising its steps, a chain must lose priority. `benchmarks/schedule.py` has the same. -/
+/-- However promising its steps, a chain must lose priority. The learner has the same bounds. -/
 def maxGain (depth : Nat) : Float := if depth == 0 then 1.5 else -0.1
 
 /-- The terms of all moves. -/

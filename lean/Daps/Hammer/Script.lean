@@ -42,7 +42,8 @@ def withList (head : String) (items : Array String) : String :=
 
 /-- One `rw` for two in a row. -/
 def joinRewrites? (one other : String) : Option String :=
-  let isRewrite (text : String) := text.startsWith "rw [" && text.endsWith "]" && !text.contains '\n'
+  let isRewrite (text : String) :=
+    text.startsWith "rw [" && text.endsWith "]" && !text.contains '\n'
   if isRewrite one && isRewrite other then s!"{one.dropEnd 1}, {other.drop 4}" else none
 
 /-- A goal, with the state in which it is open. -/
@@ -92,13 +93,19 @@ partial def Proof.text (proof : Proof) : String :=
 partial def Proof.steps (proof : Proof) : Array Taken :=
   #[proof.taken] ++ proof.children.flatMap (·.steps)
 
-/-- The constants in a term, looking through those that were declared after `earlier`. -/
+/--
+The constants in a term, looking through those that were declared after `earlier`. `foo._simp_1`
+and `foo.eq_1` bring `foo` along.
+-/
 partial def constantsThrough (earlier : Environment) (term : Expr) (found : NameSet := {}) :
     CoreM NameSet :=
   term.getUsedConstants.foldlM (init := found) fun found name => do
     if found.contains name then return found
-    if earlier.contains name then return found.insert name
+    let found := found.insert name
+    let isDetail := (privateToUserName name).isInternalDetail
+    let found := if isDetail then found.insert name.getPrefix else found
+    if earlier.contains name then return found
     let value? := ((← getEnv).find? name).bind (·.value? (allowOpaque := true))
-    constantsThrough earlier (value?.getD default) (found.insert name)
+    constantsThrough earlier (value?.getD (mkSort 0)) found
 
 end Daps.Hammer

@@ -94,6 +94,8 @@ structure Search where
   private laterMoves : List (Move × Entry)
   /-- The premises of a later goal, given those of the goal before. -/
   private select : MVarId → Array Fact → TermElabM (Array Fact)
+  /-- What no proof may mention. -/
+  private shunned : NameSet
   private agenda : Std.Mutex Agenda
 
 private abbrev SearchM := ReaderT Search TermElabM
@@ -161,13 +163,16 @@ private partial def advance (frame : Frame) (outer : List Frame) : SearchM Unit 
   match ← frame.waiting.filterM (not <$> ·.isAssigned) with
   | goal :: waiting =>
     let progress := frame.proved.size.toFloat / (frame.proved.size + waiting.length + 1).toFloat
-    openGoal goal ({ frame with waiting } :: outer) (frame.level + search.factors.progress * progress)
-      progress fun goal => do search.select goal (← frame.owner.place.run fun _ => frame.owner.site.facts)
+    let level := frame.level + search.factors.progress * progress
+    openGoal goal ({ frame with waiting } :: outer) level progress fun goal => do
+      let earlier ← withoutModifyingState <| frame.owner.place.run fun _ => frame.owner.site.facts
+      search.select goal earlier
   | [] =>
     let proof : Proof := { taken := frame.taken, children := frame.proved }
     let proof := frame.owner.naming?.elim proof ({ taken := ·, children := #[proof] })
     let parent :: outer := outer
-      | search.agenda.atomically <| modify fun agenda => { agenda with proofs := proof :: agenda.proofs }
+      | search.agenda.atomically <| modify fun agenda =>
+          { agenda with proofs := proof :: agenda.proofs }
     -- Another proof may give the metavariables better values.
     unless frame.owner.site.target.hasExprMVar do frame.owner.isProved.set true
     advance { parent with proved := parent.proved.push proof } outer
@@ -175,24 +180,28 @@ private partial def advance (frame : Frame) (outer : List Frame) : SearchM Unit 
 private def measure (node : Node) (goals : List MVarId) : MetaM Leaving := do
   let size := (← goals.mapM sizeOf).sum
   let unknowns ← goals.anyM fun goal => return (← instantiateMVars (← goal.getType)).hasExprMVar
-  return { goals := goals.length, growth := ((size + 1).toFloat / (node.size + 1).toFloat).log, unknowns }
+  let growth := ((size + 1).toFloat / (node.size + 1).toFloat).log
+  return { goals := goals.length, growth, unknowns }
 
 private def attempt (node : Node) (move : Move) (entry : Entry) (offer : Offer) (retries : Nat) :
     SearchM Unit := do
-  let { factors, agenda, .. } ← read
+  let { factors, agenda, shunned, .. } ← read
   let (beats, budget) := (← IO.getNumHeartbeats, entry.budget * 4 ^ retries)
   let result? ← node.place.run fun goal => within budget do
     let step ← offer.step
-    let goals ← runText step.text goal
+    let goals ← withCurrHeartbeats (runText step.text goal)
     unless goals.isEmpty do
       if move.mustClose || goals.length > 12 || node.frames.length ≥ maxDepth then failure
-    if (← instantiateMVars (.mvar goal)).hasSyntheticSorry then failure
+    let term ← instantiateMVars (.mvar goal)
+    if term.hasSyntheticSorry then failure
+    unless shunned.isEmpty do
+      if (← constantsThrough node.place.state.meta.core.env term).any shunned.contains then failure
     return (step, goals, ← measure node goals)
   let cost := ((← IO.getNumHeartbeats) - beats) / 1000
   let leaving := result?.elim {} (·.2.2)
   let line : Attempt := { leaving with
-    move := move.name, parent? := node.frames.head?.bind (·.taken.attempt?), progress := node.progress
-    weight := offer.weight, retries, cost, ran := result?.isSome }
+    move := move.name, parent? := node.frames.head?.bind (·.taken.attempt?)
+    progress := node.progress, weight := offer.weight, retries, cost, ran := result?.isSome }
   let number ← agenda.atomically <| modifyGet fun agenda =>
     (agenda.log.size, { agenda with log := agenda.log.push line })
   let some (step, goals, _) := result?
@@ -220,12 +229,13 @@ private def perform : Job → SearchM Unit
 
 /-- Starts a search with the moves that the file has the tactics for. -/
 def Search.new (goal : MVarId) (moves : Array Move) (schedule : Schedule) (facts : Array Fact)
-    (select : MVarId → Array Fact → TermElabM (Array Fact)) : TermElabM Search := do
+    (select : MVarId → Array Fact → TermElabM (Array Fact)) (shunned : NameSet) :
+    TermElabM Search := do
   let usable ← moves.filterM fun move =>
     move.needs?.elim (pure true) (Option.isSome <$> parseTactics ·)
   let entries := usable.toList.map fun move => (move, schedule.entry move.name)
   let search : Search := {
-    factors := schedule.factors, select, agenda := ← Std.Mutex.new {}
+    factors := schedule.factors, select, shunned, agenda := ← Std.Mutex.new {}
     firstMoves := entries.mergeSort (·.2.first ≥ ·.2.first)
     laterMoves := entries.mergeSort (·.2.later ≥ ·.2.later) }
   withoutModifyingState (openGoal goal [] 0 0 (fun _ => pure facts) search)
@@ -246,14 +256,16 @@ partial def Search.work (search : Search) : TermElabM Unit := do
   let (job?, isOver) ← search.agenda.atomically <| modifyGet fun agenda =>
     match agenda.proofs, agenda.jobs.minEntry? with
     | [], some (key, job) =>
-      ((some job, false), { agenda with jobs := agenda.jobs.erase key, running := agenda.running + 1 })
+      let jobs := agenda.jobs.erase key
+      ((some job, false), { agenda with jobs, running := agenda.running + 1 })
     | proofs, _ => ((none, !proofs.isEmpty || agenda.running == 0), agenda)
   if isOver then return
   match job? with
   | none => IO.sleep 1
   | some job =>
     try discard <| within 0 (perform job search)
-    finally search.agenda.atomically <| modify fun agenda => { agenda with running := agenda.running - 1 }
+    finally search.agenda.atomically <| modify fun agenda =>
+      { agenda with running := agenda.running - 1 }
   search.work
 
 end Daps.Hammer

@@ -19,7 +19,7 @@ public structure Dictionary where
   /-- For variables and hypotheses. -/
   locals : Array (String × String)
 
-/-- The definitions that only the sibling's statement has give way to those that only the goal has. -/
+/-- Definitions that only the sibling's statement has give way to those that only the goal has. -/
 def swappedDefinitions (site : Site) (statement : Expr) : MetaM Analogues := do
   let env ← getEnv
   let isPlain (name : Name) := !isInstanceCore env name && !isClass env name
@@ -38,20 +38,32 @@ def swappedLocals (site : Site) (statement : Expr) : MetaM (Array (String × Str
     let mut spare := site.locals.reverse.filter (lacks theirs)
     let mut pairs := #[]
     for one in theirs.filter (lacks site.locals) do
-      let isAlike (other : Local) := other.isProof == one.isProof && other.type.isSort == one.type.isSort
+      let isAlike (other : Local) :=
+        other.isProof == one.isProof && other.type.isSort == one.type.isSort
       if let some index := spare.findFinIdx? isAlike then
         pairs := pairs.push (one.text, spare[index].text)
         spare := spare.eraseIdx index
     return pairs
 
 /-- The dictionary from a theorem to the goal, given the analogues of its proof's lemmas. -/
-public def Dictionary.new (site : Site) (sibling : Name) (lemmas : Analogues) : MetaM Dictionary := do
+public def Dictionary.new (site : Site) (sibling : Name) (lemmas : Analogues) :
+    MetaM Dictionary := do
   let env ← getEnv
   let statement := (env.findConstVal? sibling).elim default (·.type)
   let known := lemmas.map fun (cited, found) => (cited, found.filter (env.contains ·.1))
   return {
     analogues := known.filter (!·.2.isEmpty) ++ (← swappedDefinitions site statement)
     locals := ← swappedLocals site statement }
+
+/--
+Prefers the swap wherever there is a plausible one. A `have` runs with the sibling's own lemma too,
+and shows only later that it was the wrong one.
+-/
+public def Dictionary.bolder (dictionary : Dictionary) : Dictionary :=
+  { dictionary with analogues := dictionary.analogues.map fun (cited, found) =>
+    let lowered := found.map fun (name, weight) =>
+      (name, if name == cited then weight - 3 else weight)
+    (cited, lowered.insertionSort (·.2 > ·.2)) }
 
 /-- The ways to write a stretch of text, with log-weights. -/
 abbrev Spellings := Array (String × Float)
@@ -80,17 +92,19 @@ def spell (dictionary : Dictionary) (identifier : Name) (isField : Bool) : MetaM
     let extend (word : String) (weight : Float) : Spellings := spellings.map fun (text, before) =>
       (if text.isEmpty then word else s!"{text}.{word}", before + weight)
     let candidates := dictionary.analogues.filter (lastPart ·.1 == word)
+    let named? := candidates.find? (written.isSuffixOf <| privateToUserName ·.1)
     let mirrored := (mirrored? word).elim #[] (extend · (-1))
     if let some (_, other) := dictionary.locals.find? (isFirst && ·.1 == word) then
       spellings := extend other 0
     else if isFirst && (← getLCtx).usesUserName part then
       spellings := extend word 0
-    else if let some (_, found) := candidates.find? (written.isSuffixOf <| privateToUserName ·.1) then
-      spellings ← found.mapM fun (name, weight) => return (← resolvingName name, weight - found[0]!.2)
+    else if let some (_, found) := named? then
+      spellings ← found.mapM fun (name, weight) =>
+        return (← resolvingName name, weight - found[0]!.2)
       spellings := spellings ++ mirrored
     else if let some (_, found) := candidates[0]? then
-      spellings := found.flatMap (fun (name, weight) => extend (lastPart name) (weight - found[0]!.2))
-        ++ mirrored
+      spellings := mirrored ++ found.flatMap fun (name, weight) =>
+        extend (lastPart name) (weight - found[0]!.2)
     else spellings := extend word 0 ++ mirrored
   return spellings
 
@@ -128,7 +142,8 @@ def Piece.realign (piece : Piece) (text : String) : String :=
   let lines := text.splitOn "\n"
   let least := (lines.tail.map fun line => (line.toList.takeWhile (· == ' ')).length).min?.getD 0
   let shift (line : String) :=
-    if piece.lead.isEmpty && least ≥ column then (line.drop column).copy else "  " ++ line.drop least
+    if piece.lead.isEmpty && least ≥ column then (line.drop column).copy
+    else "  " ++ line.drop least
   "\n".intercalate (lines.head! :: lines.tail.map shift)
 
 /-- Its `count` likeliest texts, and its own. With `holes`, each nested proof becomes a goal. -/

@@ -155,7 +155,7 @@ public def structural : Array Move := List.toArray <| onLocals ++ onDefinitions 
   .simple "congr" isEquation,
   .simple "congr 1" isEquation,
   .simple "split" fun site => site.constants.any fun name =>
-    name == ``ite || name == ``dite || name matches .str _ "match_1" | .str _ "match_3",
+    name == ``ite || name == ``dite || name.isStr && name.getString!.startsWith "match_",
   .simple "split_ifs" (·.mentions [``ite, ``dite]),
   .simple "dsimp" (·.path.length < 2)]
 

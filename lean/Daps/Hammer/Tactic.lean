@@ -30,7 +30,7 @@ def textOf (stx : Syntax) : CoreM String := do
     if let some text := stx.getSubstring? false false then return text.toString
   return (← PrettyPrinter.ppCategory `term stx).pretty 100000
 
-/-- A term of the user's list. One that does not elaborate is an error, as it would be for `simp`. -/
+/-- A term of the user's list. One that does not elaborate is an error, as it is for `simp`. -/
 def givenFact (stx : Term) : TermElabM Fact :=
     Term.withoutModifyingElabMetaStateWithInfo do
   let term ← Term.withoutErrToSorry <| Term.withSynthesizeLight <|
@@ -39,7 +39,8 @@ def givenFact (stx : Term) : TermElabM Fact :=
   let conclusion := type.getForallBody
   let isEquation := conclusion.isEq || conclusion.isAppOf ``Iff || !(← isProp type)
   return {
-    text := ← textOf stx, name := if stx.raw.isIdent then term.constName?.getD .anonymous else .anonymous
+    text := ← textOf stx
+    name := if stx.raw.isIdent then term.constName?.getD .anonymous else .anonymous
     traits := { isEquation, hasLeft := true, hasRight := true, terminates := true } }
 
 /-- The time limit of one call. -/
@@ -65,7 +66,8 @@ syntax (name := dapsHammer) "daps_hammer" (limit)? (&" only")? (" [" withoutPosi
   tactic
 
 elab_rules : tactic
-  | `(tactic| daps_hammer%$keyword $[$limit?]? $[only%$only?]? $[[$terms?,*]]?) => withMainContext do
+  | `(tactic| daps_hammer%$keyword $[$limit?]? $[only%$only?]? $[[$terms?,*]]?) =>
+    withMainContext do
     let (seconds, shownSeconds) ← secondsOf (limit?.map (·.raw))
     unless 0 < seconds && seconds ≤ 86400 do
       throwError "daps_hammer's limit must be above 0 seconds and at most a day, not {shownSeconds}"
@@ -74,7 +76,8 @@ elab_rules : tactic
       | threads => min 64 threads
     let given ← (terms?.elim #[] (·.getElems)).mapM (givenFact ·)
     let milliseconds := (1000 * seconds).toUInt64.toNat
-    let result ← hammer { milliseconds, threads, given, selects := only?.isNone } (← getUnsolvedGoals)
+    let settings := { milliseconds, threads, given, selects := only?.isNone }
+    let result ← hammer settings (← getUnsolvedGoals)
     let some checked := result.checked?
       | let names := (result.facts.take 8).toList.map fun fact =>
           if fact.name.isAnonymous then m!"{fact.text}" else .ofLazyM (showName fact.name)

@@ -81,7 +81,10 @@ def run_batch(
                 goal["source"] = str(source)
             setup = {"options": {"autoImplicit": False}}
             results = client.project.run_tool("Prove", task, imports, client.home, setup)
-    return dict.fromkeys(tactics) | {result["name"]: result["outcomes"] for result in results}
+    # A theorem that a replay does not reach is a failure. A problem then does not parse.
+    missing: dict[str, Any]
+    missing = {name: [{} for _ in own] if batch.outline else None for name, own in tactics.items()}
+    return missing | {result["name"]: result["outcomes"] for result in results}
 
 
 def _compete(
@@ -99,7 +102,9 @@ def _compete(
     if not todo:
         return
     tactics = {t.name: [tactic(prover, t.premises) for prover in provers] for t, provers in todo}
-    warm_up = [tactic(p) for p in contest.provers if any(p in provers for _, provers in todo)]
+    cold = {prover for _, provers in todo for prover in provers}
+    # `try?` closes the warm-up goal before it comes to the two indexes that it shares with these.
+    warm_up = [tactic(p) for p in sorted(cold | ({"exact?", "grind"} if "try?" in cold else set()))]
     results = run_batch(client, batch, tactics, contest.seconds, warm_up)
     for theorem, provers in todo:
         outcomes = results[theorem.name] or [{"stated": False}] * len(provers)
