@@ -8,7 +8,7 @@ which attempts were part of the proof, and rewrites `lean/Daps/Hammer/Learned.le
 import argparse
 import json
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
@@ -20,13 +20,14 @@ from daps.evaluate.contest import Contest
 from daps.evaluate.proving import Batch, project_batches, run_batch
 from daps.release import LEAN_SOURCES
 
-FACTORS = ("weight", "inheritedWeight", "goals", "growth", "unknowns", "progress", "retries")
-# A move's term on every goal, what later goals add to that, and the term of the goals it leaves.
-TERMS = ("own", "later", "promise")
+FACTORS = ("weight", "goals", "growth", "unknowns", "progress", "retries", "effort")
+# A move's term on every goal, what later goals add to that, the term of the goals that it leaves,
+# and the factor of its offers' weights.
+TERMS = ("own", "later", "promise", "slope")
 # How far a move's terms are expected to lie from those of the other moves of its tactic.
-SPREADS = {"own": 0.8, "later": 0.5, "promise": 0.4}
+SPREADS = {"own": 0.8, "later": 0.5, "promise": 0.4, "slope": 0.25}
 BUDGETS = (400, 8000)
-# `Daps.Hammer.maxGain`, on the first goal and below.
+# `Daps.Hammer.maxGain`, on the first goal and below. `tabulate` also repeats `effortOf`.
 MAX_GAINS = (1.5, -0.1)
 
 
@@ -84,7 +85,7 @@ class Model(torch.nn.Module):
         super().__init__()
         tactics = sorted({move.split()[0] for move in moves})
         self.tactic_of = torch.tensor([tactics.index(move.split()[0]) for move in moves])
-        self.common = torch.nn.Parameter(torch.tensor([-3.0, 0.0, -1.0]))
+        self.common = torch.nn.Parameter(torch.tensor([-3.0, 0.0, -1.0, 1.0]))
         self.of_tactic = torch.nn.Parameter(torch.zeros(len(tactics), len(TERMS)))
         self.of_move = torch.nn.Parameter(torch.zeros(len(moves), len(TERMS)))
         self.factors = torch.nn.Parameter(torch.zeros(len(FACTORS)))
@@ -107,7 +108,7 @@ class Model(torch.nn.Module):
         return torch.stack([(deviation**2).sum() / 2 for deviation in deviations]).sum()
 
     def forward(self, table: dict[str, torch.Tensor]) -> torch.Tensor:
-        own, later, promise = self.terms().T
+        own, later, promise, slope = self.terms().T
         change = promise[table["node_move"]] + table["node_features"] @ self.factors
         gain = torch.minimum(change, table["max_gain"])
         gain = gain + table["node_progress"] * self.factors[FACTORS.index("progress")]
@@ -115,6 +116,7 @@ class Model(torch.nn.Module):
         move, node = table["move"], table["node"]
         measured = table["features"] @ self.factors + self.lateness * table["elapsed"]
         measured = measured + self.wear[self.tactic_of[move]] * table["wear"]
+        measured = measured + slope[move] * table["weight"]
         return own[move] + later[move] * (node > 0) + level[node] + measured
 
 
@@ -129,24 +131,29 @@ def tabulate(runs: list[Run], moves: list[str]) -> dict[str, torch.Tensor]:
     for run in runs:
         nodes: dict[int | None, int] = {None: 0}
         elapsed = 0.0
+        spent: Counter[int] = Counter()
         tried: defaultdict[tuple[int, str], dict[str, int]] = defaultdict(dict)
         for at, attempt in enumerate(run.attempts):
             node, weight = nodes[attempt.parent], math.log(max(attempt.weight, 1e-6))
             kin = tried[node, attempt.move.split()[0]]
+            branch = paths[node][:2][-1]
+            effort = math.log1p(spent[branch] / 400) if node else 0
+            spent[branch] += attempt.cost + 6
             row: dict[str, object] = {
                 "wear": math.log1p(kin.setdefault(attempt.move, len(kin))),
                 "move": number[attempt.move],
                 "node": node,
                 "used": float(at in run.used),
                 "elapsed": math.log(50 + elapsed) - 5,
-                "features": [weight, 0, 0, 0, 0, attempt.progress, attempt.retries],
+                "weight": weight,
+                "features": [0, 0, 0, 0, attempt.progress, attempt.retries, effort],
             }
             elapsed += attempt.milliseconds
             if attempt.goals:
                 left = [math.log(attempt.goals), attempt.growth, attempt.unknowns]
                 row |= {
                     "node_move": number[attempt.move],
-                    "node_features": [0, weight, *left, 0, 0],
+                    "node_features": [weight, *left, 0, 0, 0],
                     "node_progress": float(attempt.progress),
                     "max_gain": MAX_GAINS[node > 0],
                 }
@@ -192,10 +199,10 @@ def fit(arguments: argparse.Namespace) -> None:
             by_move[attempt.move].append((attempt, at in run.used))
     moves = sorted(by_move)
     model, entries = regress(runs, moves), []
-    own, later, promises = model.terms().detach().numpy().T
+    own, later, promises, slopes = model.terms().detach().numpy().T
     times = [np.mean([a.milliseconds for a, _ in by_move[m] if not a.retries]) for m in moves]
     on_first, on_later = (worn(model, own + more - np.log(times)) for more in (0, later))
-    for move, *terms in zip(moves, on_first, on_later, promises, strict=True):
+    for move, *terms in zip(moves, on_first, on_later, promises, slopes, strict=True):
         costs = [attempt.cost for attempt, used in by_move[move] if used or attempt.ran]
         budget = np.clip(2 * np.percentile(costs, 95), *BUDGETS) if len(costs) > 4 else 3000
         numbers = "".join(f"{term:.1f}, " for term in terms)

@@ -5,7 +5,18 @@ from pathlib import Path
 
 import pytest
 from daps import Client
+from daps.library.toolchain import Toolchain
+from daps.project import Project
 from workspace import CHECKOUT, Workspace
+
+
+def reuse_lakes_build(home):
+    """Spares each run a minute of compiling. The server still compiles the extractor itself."""
+    tools = Toolchain(Project.find(home).search_path, home).tools
+    ignored = shutil.ignore_patterns("Extractor.*")
+    shutil.copytree(CHECKOUT / ".lake/build/lib/lean", tools, ignore=ignored)
+    for olean in tools.rglob("*.olean"):
+        olean.with_suffix(".done").touch()
 
 
 @pytest.fixture(scope="session")
@@ -16,6 +27,7 @@ def shared_home(tmp_path_factory):
         os.environ.pop(name, None)
     os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     home = tmp_path_factory.mktemp("home")
+    reuse_lakes_build(home)
     Workspace(tmp_path_factory.mktemp("first"), home).select("import Lean\nimport Daps", "True")
     yield home
     Client(home=home).stop()

@@ -7,11 +7,11 @@ from workspace import problems
 
 PATIENT = "set_option daps.hammer.seconds 30\n"
 TOP = f"import Daps\n{PATIENT}"
-# No premise and no built-in tactic proves `Hard`, and `crack` does.
+# A name like `_key` is never suggested, so only `crack` proves `Hard`.
 LOCKED = """
 opaque Hard : Nat → Prop
-axiom Lean.key : ∀ n, Hard n
-macro "crack" : tactic => `(tactic| exact Lean.key _)
+axiom _key : ∀ n, Hard n
+macro "crack" : tactic => `(tactic| exact _key _)
 """
 
 
@@ -142,10 +142,10 @@ elab "spin" : tactic => do repeat
 elab "ill_typed" : tactic => do (← getMainGoal).assign (mkConst ``True.intro)
 elab "logs_error" : tactic => do
   logError "no"
-  evalTactic (← `(tactic| exact $(mkIdent `Lean.key) _))
+  evalTactic (← `(tactic| exact $(mkIdent `_key) _))
 elab "works_once" : tactic => do
   unless (← calls.modifyGet fun n => (n, n + 1)) == 0 do throwError "not again"
-  evalTactic (← `(tactic| exact $(mkIdent `Lean.key) _))
+  evalTactic (← `(tactic| exact $(mkIdent `_key) _))
 elab "hang" marker:str : tactic => do
   IO.FS.writeFile (marker.getString ++ ".started") ""
   try
@@ -165,7 +165,7 @@ def test_attempts_that_overflow_spin_or_cheat_neither_abort_nor_count(workspace,
     above = sabotaged + "".join(f"daps_hammer_tactic {tactic}\n" for tactic in bad)
     goal = "example : Hard 3 := by daps_hammer"
     (proof,) = proofs(workspace, f"{above}daps_hammer_tactic crack\n{goal} only []")
-    assert proof == "crack\nNote: it rests on the axiom `Lean.key`."
+    assert proof == "crack\nNote: it rests on the axiom `_key`."
     assert "found no proof" in failure(workspace, f"{above}{goal} (seconds := 2) only []")
 
 
@@ -219,8 +219,8 @@ opaque Red : Nat → Prop
 opaque Blue : Nat → Prop
 opaque red : Nat → Nat
 opaque blue : Nat → Nat
-axiom Lean.sealed {p : Nat → Prop} {n} : p n → p (n + 1) → Sealed n
-macro "by_both " one:term:max other:term:max : tactic => `(tactic| exact Lean.sealed $one $other)
+axiom _sealed {p : Nat → Prop} {n} : p n → p (n + 1) → Sealed n
+macro "by_both " one:term:max other:term:max : tactic => `(tactic| exact _sealed $one $other)
 axiom red_base (n : Nat) : n > 0 → Red (red n)
 axiom red_next (n : Nat) : Red (red n + 1)
 axiom blue_base (n : Nat) : n > 0 → Blue (blue n)
@@ -244,9 +244,9 @@ def test_a_siblings_proof_is_replayed_with_the_analogous_lemmas(workspace, impor
 def test_imported_closers_and_registered_tactics_get_their_turn(workspace):
     """Stand-ins of the same syntax take the place of Mathlib's and Duper's tactics."""
     above = f"""{TOP}{LOCKED}
-axiom Lean.chain (a b : Nat) : a * 7 < b
+axiom _chain (a b : Nat) : a * 7 < b
 axiom hard_of (n : Nat) : Hard n ∨ False → Hard n
-macro "linarith" : tactic => `(tactic| exact Lean.chain _ _)
+macro "linarith" : tactic => `(tactic| exact _chain _ _)
 section
 local macro "duper" "[" "*" "," term,* "]" : tactic => `(tactic| crack)
 example : Hard 1 := by daps_hammer only [hard_of]

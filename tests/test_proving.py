@@ -8,7 +8,7 @@ LIBRARY = """
 opaque f : Nat → Nat
 opaque Hard : Prop
 axiom f_succ (n : Nat) : f (n + 1) = f n + 2
-theorem by_lemma (n : Nat) : f n + 2 = f (n + 1) := by rw [f_succ]
+theorem by_lemma (n : Nat) : 3 * f (n + 1) = 3 * (f n + 2) := by rw [f_succ]
 theorem unproved : Hard ∧ f 0 = 0 := sorry
 theorem on_sorry : Hard := unproved.1
 theorem cheat : f 1 = 2 := by rw [f_succ, unproved.2]

@@ -98,7 +98,7 @@ class Workspace:
         return [[tuple(pair) for pair in json.loads(info)] for info in self.infos(text)]
 
     def wait_for(self, name):
-        deadline = time.monotonic() + 120
+        deadline = time.monotonic() + 60
         while not (self.folder / name).exists():
             assert time.monotonic() < deadline, f"{name} did not appear"
             time.sleep(0.02)

@@ -15,7 +15,8 @@ open Lean Elab Tactic Hammer
 def shaken (seed : Nat) (spread : Float) (schedule : Schedule) : Schedule :=
   { schedule with entries := schedule.entries.map fun move entry =>
     let noise (salt : Nat) := (hash (move, seed, salt) % 2001).toFloat / 1000 - 1
-    { first := entry.first + spread * noise 0, later := entry.later + spread * noise 0
+    { entry with
+      first := entry.first + spread * noise 0, later := entry.later + spread * noise 0
       promise := entry.promise + spread * noise 1 / 2
       budget := if noise 2 > 0.6 then 2 * entry.budget else entry.budget } }
 

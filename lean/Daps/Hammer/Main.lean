@@ -74,7 +74,8 @@ private def selectAgain (settings : Settings) (env : Environment) (shunned : Nam
   for fact in (earlier.drop settings.given.size).take 8 do
     unless facts.any (·.name == fact.name) do
       facts := facts.push { fact with score := fact.score / 2 }
-  return settings.given ++ facts.insertionSort (·.score > ·.score)
+  -- The user's premises are surely needed somewhere, but not at every step.
+  return settings.given.map ({ · with score := 0.5 }) ++ facts.insertionSort (·.score > ·.score)
 
 /-- Runs `actions` on threads of their own until `isDone`, their end, or the deadline. -/
 private def runUntil (deadline : Nat) (actions : List (TermElabM Unit))

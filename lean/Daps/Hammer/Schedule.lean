@@ -19,16 +19,16 @@ structure Entry where
   later : Float := -6.5
   /-- The term of the goals that it leaves. -/
   promise : Float := -1.5
+  /-- The factor of the logarithm of an offer's weight, in its own priority. -/
+  slope : Float := 1
   /-- The thousands of heartbeats that an attempt gets. -/
   budget : Nat := 4000
   deriving Inhabited
 
 /-- The factors of what is measured on an attempt, and on the goals that it leaves. -/
 structure Factors where
-  /-- Of the logarithm of the offer's weight, in its own priority. -/
+  /-- Of the logarithm of the offer's weight, in the priority of its goals. -/
   weight : Float
-  /-- Of the same, in the priority of its goals. -/
-  inheritedWeight : Float
   /-- Of the logarithm of the number of goals. -/
   goals : Float
   /-- Of the logarithm of their size, relative to the goal before. -/
@@ -39,9 +39,14 @@ structure Factors where
   progress : Float
   /-- Of the number of times that the attempt has run out of budget. -/
   retries : Float
+  /-- Of `effortOf` all work below the same step on the first goal, lest one branch take it all. -/
+  effort : Float
 
 /-- However promising its steps, a chain must lose priority. The learner has the same bounds. -/
 def maxGain (depth : Nat) : Float := if depth == 0 then 1.5 else -0.1
+
+/-- Grows slowly with the thousands of heartbeats that have been spent. -/
+def effortOf (cost : Nat) : Float := (1 + cost.toFloat / 400).log
 
 /-- The terms of all moves. -/
 structure Schedule where

@@ -64,6 +64,8 @@ structure Frame where
   private taken : Taken
   private move : String
   private level : Float
+  /-- The cost of all attempts below the same step on the first goal. -/
+  private spent : IO.Ref Nat
   private proved : Array Proof := #[]
   private waiting : List MVarId
 
@@ -80,7 +82,7 @@ inductive Job where
 
 /-- What the threads share. -/
 structure Agenda where
-  private jobs : Std.TreeMap Int Job := {}
+  private jobs : Std.TreeMap Int (Job × Float) := {}
   private serial : Nat := 0
   private running : Nat := 0
   private seen : Std.HashSet UInt64 := {}
@@ -102,21 +104,28 @@ private abbrev SearchM := ReaderT Search TermElabM
 
 private def maxDepth : Nat := 10
 
+/-- What the search itself spends on an attempt, in thousands of heartbeats. -/
+private def overhead : Nat := 6
+
 private def valueMoves : List String := ["assumption", "infer_instance"]
 
-private def Node.term (node : Node) (entry : Entry) : Float :=
-  node.level + if node.frames.isEmpty then entry.first else entry.later
+private def Job.priority? (job : Job) (factors : Factors) : BaseIO (Option Float) := do
+  let term (node : Node) (entry : Entry) : BaseIO Float := do
+    let frame :: _ := node.frames | return entry.first
+    return node.level + entry.later + factors.effort * effortOf (← frame.spent.get)
+  match job with
+  | .consider node ((_, entry) :: _) => term node entry
+  | .attempt node _ entry (offer :: _) retries =>
+    let own := entry.slope * offer.weight.log + factors.retries * retries.toFloat
+    return some (own + (← term node entry))
+  | _ => return none
 
 private def post (job : Job) : SearchM Unit := do
   let { factors, agenda, .. } ← read
-  let priority ← match job with
-    | .consider node ((_, entry) :: _) => pure (node.term entry)
-    | .attempt node _ entry (offer :: _) retries =>
-      pure (node.term entry + factors.weight * offer.weight.log + factors.retries * retries.toFloat)
-    | _ => return
+  let some priority ← job.priority? factors | return
+  let rank := (-1000 * priority).toInt32.toInt * 16777216
   agenda.atomically <| modify fun agenda => { agenda with
-    jobs := agenda.jobs.insert ((-1000 * priority).toInt32.toInt * 16777216 + agenda.serial) job
-    serial := agenda.serial + 1 }
+    jobs := agenda.jobs.insert (rank + agenda.serial) (job, priority), serial := agenda.serial + 1 }
 
 private def Node.isNeeded (node : Node) : BaseIO Bool :=
   return !(← node.isProved.get) && !(← node.frames.anyM (·.owner.isProved.get))
@@ -198,6 +207,8 @@ private def attempt (node : Node) (move : Move) (entry : Entry) (offer : Offer) 
       if (← constantsThrough node.place.state.meta.core.env term).any shunned.contains then failure
     return (step, goals, ← measure node goals)
   let cost := ((← IO.getNumHeartbeats) - beats) / 1000
+  let spent ← node.frames.head?.elim (IO.mkRef 0) (pure ·.spent)
+  unless node.frames.isEmpty do spent.modify (· + cost + overhead)
   let leaving := result?.elim {} (·.2.2)
   let line : Attempt := { leaving with
     move := move.name, parent? := node.frames.head?.bind (·.taken.attempt?)
@@ -207,12 +218,13 @@ private def attempt (node : Node) (move : Move) (entry : Entry) (offer : Offer) 
   let some (step, goals, _) := result?
     | if cost ≥ budget then post (.attempt node move entry [offer] (retries + 1))
   unless ← node.isNeeded do return
-  let change := entry.promise + factors.inheritedWeight * offer.weight.log
+  let change := entry.promise + factors.weight * offer.weight.log
     + factors.goals * (max 1 goals.length).toFloat.log + factors.growth * leaving.growth
     + if leaving.unknowns then factors.unknowns else 0
   let taken := { step, before := node.place, after := ← Term.saveState, cost, attempt? := number }
   let level := node.level + min change (maxGain node.frames.length)
-  advance { owner := node.toGoal, taken, move := move.name, level, waiting := goals } node.frames
+  let frame := { owner := node.toGoal, taken, move := move.name, level, spent, waiting := goals }
+  advance frame node.frames
 
 private def perform : Job → SearchM Unit
   | .consider node ((move, entry) :: rest) => do
@@ -262,8 +274,11 @@ partial def Search.work (search : Search) : TermElabM Unit := do
   if isOver then return
   match job? with
   | none => IO.sleep 1
-  | some job =>
-    try discard <| within 0 (perform job search)
+  | some (job, posted) =>
+    try
+      -- Its branch may have spent much since.
+      if (← job.priority? search.factors).any (· < posted - 0.3) then post job search
+      else discard <| within 0 (perform job search)
     finally search.agenda.atomically <| modify fun agenda =>
       { agenda with running := agenda.running - 1 }
   search.work
