@@ -27,6 +27,10 @@ TERMS = ("own", "later", "promise", "slope")
 # How far a move's terms are expected to lie from those of the other moves of its tactic.
 SPREADS = {"own": 0.8, "later": 0.5, "promise": 0.4, "slope": 0.25}
 BUDGETS = (400, 8000)
+# The cost of a move's successes is known only once it has had some.
+UNPROVEN_BUDGET = 1000
+# The regression hardly sees the rare branch that takes all the time, so this is its least price.
+MAX_EFFORT_FACTOR = -0.6
 # `Daps.Hammer.maxGain`, on the first goal and below. `tabulate` also repeats `effortOf`.
 MAX_GAINS = (1.5, -0.1)
 
@@ -117,7 +121,8 @@ class Model(torch.nn.Module):
         measured = table["features"] @ self.factors + self.lateness * table["elapsed"]
         measured = measured + self.wear[self.tactic_of[move]] * table["wear"]
         measured = measured + slope[move] * table["weight"]
-        return own[move] + later[move] * (node > 0) + level[node] + measured
+        total: torch.Tensor = own[move] + later[move] * (node > 0) + level[node] + measured
+        return total
 
 
 def tabulate(runs: list[Run], moves: list[str]) -> dict[str, torch.Tensor]:
@@ -205,11 +210,14 @@ def fit(arguments: argparse.Namespace) -> None:
     for move, *terms in zip(moves, on_first, on_later, promises, slopes, strict=True):
         costs = [attempt.cost for attempt, used in by_move[move] if used or attempt.ran]
         budget = np.clip(2 * np.percentile(costs, 95), *BUDGETS) if len(costs) > 4 else 3000
+        if sum(used for _, used in by_move[move]) < 20:
+            budget = max(budget, UNPROVEN_BUDGET)
         numbers = "".join(f"{term:.1f}, " for term in terms)
         entries.append(f'    ("{move}", ⟨{numbers}{int(round(budget, -2))}⟩)')
     values = dict(zip(FACTORS, model.factors.tolist(), strict=True))
     # A retry has four times the budget.
     values["retries"] -= np.log(4)
+    values["effort"] = min(values["effort"], MAX_EFFORT_FACTOR)
     factors = "".join(f"\n    {name} := {value:.2f}" for name, value in values.items())
     table = ",\n".join(entries)
     (LEAN_SOURCES / "Daps" / "Hammer" / "Learned.lean").write_text(

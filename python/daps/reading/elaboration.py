@@ -46,7 +46,7 @@ class Elaboration:
             name = name.rpartition(".")[0]
 
     def statement(self) -> bytes:
-        node, scope, parts = 0, list[Expression](), []
+        node, scope, parts = 0, list[Expression](), list[bytes]()
         while True:
             symbol, self._fuel = self._tree[node][SYMBOL], _MAX_NODES
             if symbol not in _PIS:

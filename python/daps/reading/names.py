@@ -53,7 +53,7 @@ class Names:
                     max(vocabulary.count_above(symbol, p, argument.symbol) for p in places)
                 )
             if (head := argument.type_head) > terms.TAG_MASK:
-                seen = any(usage.arguments.get(place, {}).get(head) for place in places)
+                seen = any(usage.arguments[p].get(head) for p in places if p in usage.arguments)
                 is_typed = constant.name in TYPED_BY and vocabulary.count_on(symbol, head) > 2
                 score += 4 * (seen or is_typed)
         return score

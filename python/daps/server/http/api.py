@@ -133,7 +133,7 @@ class Api:
                 raise DapsError("the index is being loaded anew. Try again", "not_ready")
             contexts.learn(list(zip(keys, records, strict=True)))
             ranking = self._service.rank(context, {"goal": goal, "file": b"".join(keys)})
-            page, _ = ranking.page(0, request.count)
+            page, _ = ranking.page(0, request.wanted)
         scores: dict[str, float] = {}
         # Modules that no file imports together may declare the same name.
         for suggestion in page:
@@ -142,7 +142,7 @@ class Api:
 
     def _retrieve(self, body: Fields) -> list[Fields]:
         request = read_request(body)
-        if not request.count:
+        if not request.wanted:
             return []
         entries = chain(request.scope.modules or (), request.scope.premises or ())
         if any(isinstance(entry, int) for entry in entries):

@@ -24,7 +24,7 @@ class Scope(NamedTuple):
 
 class Request(NamedTuple):
     state: str
-    count: int
+    wanted: int
     scope: Scope
     # Printed declarations by name.
     declared: dict[str, str]
