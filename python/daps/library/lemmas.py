@@ -43,6 +43,7 @@ DTYPES = PER_LEMMA | RAGGED | {f"{name}_count": "u4" for name in RAGGED}
 _CORE = {"Init", "Std", "Lean", "Lake"}
 _LIBRARIES = _CORE | {"Batteries", "Mathlib"}
 _TACTIC_PACKAGES = {"Aesop", "Qq", "Plausible", "ProofWidgets", "ImportGraph", "Daps", "DapsTools"}
+_TACTIC_PACKAGES |= {"Duper", "Auto", "Smt"}
 _PLUMBING = {"Lean", "Lake", "Tactic", "Meta", "Omega", "Grind"}
 # In Mathlib, `Linear` and `Internal` are mathematics.
 _CORE_PLUMBING = _PLUMBING | {"Internal", "Linear", "ToInt", "SOM", "Simproc"}
