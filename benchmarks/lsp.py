@@ -11,7 +11,11 @@ class Editor:
     """Holds unsaved text, as an editor does. Nothing is written to disk."""
 
     def __init__(
-        self, command: Sequence[str], folder: Path, environment: Mapping[str, str]
+        self,
+        command: Sequence[str],
+        folder: Path,
+        environment: Mapping[str, str],
+        capabilities: Mapping[str, object] | None = None,
     ) -> None:
         self._folder = folder
         self._process = subprocess.Popen(
@@ -20,8 +24,11 @@ class Editor:
         self._requests = 0
         self._versions: dict[str, int] = {}
         self._diagnostics: dict[str, list[dict[str, Any]]] = {}
-        features = {"capabilities": {}, "initializationOptions": {"hasWidgets": True}}
-        self.request("initialize", {"rootUri": folder.as_uri(), **features})
+        features = {
+            "capabilities": capabilities or {},
+            "initializationOptions": {"hasWidgets": True},
+        }
+        self.server = self.request("initialize", {"rootUri": folder.as_uri(), **features})
         self._send({"method": "initialized", "params": {}})
 
     def uri(self, name: str) -> str:
@@ -32,6 +39,9 @@ class Editor:
         body = json.dumps({"jsonrpc": "2.0", **message}).encode()
         self._process.stdin.write(b"Content-Length: %d\r\n\r\n%s" % (len(body), body))
         self._process.stdin.flush()
+
+    def notify(self, method: str, params: object) -> None:
+        self._send({"method": method, "params": params})
 
     def request(self, method: str, params: object) -> Any:
         assert self._process.stdout
