@@ -1,5 +1,6 @@
 module
 
+public meta import Daps.Editor.Hooks
 public import Daps.Hammer.Tactic
 public import Daps.Select.Selector
 public import Daps.Select.Status

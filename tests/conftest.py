@@ -15,6 +15,12 @@ def reuse_lakes_build(home):
     tools = Toolchain(Project.find(home).search_path, home).tools
     ignored = shutil.ignore_patterns("Extractor.*")
     shutil.copytree(CHECKOUT / ".lake/build/lib/lean", tools, ignore=ignored)
+    shutil.copytree(
+        CHECKOUT / ".lake/build/ir",
+        tools,
+        ignore=shutil.ignore_patterns("*.json", "*.hash"),
+        dirs_exist_ok=True,
+    )
     for olean in tools.rglob("*.olean"):
         olean.with_suffix(".done").touch()
 
@@ -23,7 +29,7 @@ def reuse_lakes_build(home):
 def shared_home(tmp_path_factory):
     """A home whose server stays up, with all that `import Daps` brings indexed."""
     assert (CHECKOUT / ".lake/build/lib/lean/Daps.olean").exists(), "run `make test`"
-    for name in ("DAPS_MODEL", "DAPS_IDLE", "LEAN_PATH"):
+    for name in ("DAPS_MODEL", "DAPS_IDLE", "GITHUB_ACTIONS", "LEAN_PATH", "LEAN_WORKER_PATH"):
         os.environ.pop(name, None)
     os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     home = tmp_path_factory.mktemp("home")
@@ -35,7 +41,18 @@ def shared_home(tmp_path_factory):
 
 @pytest.fixture
 def workspace(tmp_path, shared_home):
-    return Workspace(tmp_path, shared_home)
+    workspace = Workspace(tmp_path, shared_home)
+    with workspace.client:
+        yield workspace
+
+
+@pytest.fixture(scope="module")
+def odd_workspace(tmp_path_factory, shared_home):
+    """One for all tests of a file, in a folder with a space and an accent in its name."""
+    (folder := tmp_path_factory.mktemp("project") / "mes lemmes é").mkdir()
+    workspace = Workspace(folder, shared_home)
+    with workspace.client:
+        yield workspace
 
 
 @pytest.fixture

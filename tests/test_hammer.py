@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from workspace import problems
+from workspace import edit_applied, problems
 
 PATIENT = "set_option daps.hammer.seconds 30\n"
 TOP = f"import Daps\n{PATIENT}"
@@ -33,19 +33,13 @@ def with_suggestions_applied(editor, name, text):
     editor.type(name, text)
     shown = editor.diagnostics(name)
     assert {d["severity"] for d in shown} == {3}, shown
-    lines = text.split("\n")
     for diagnostic in reversed(shown):
         place = {"textDocument": {"uri": editor.uri(name)}, "range": diagnostic["range"]}
         actions = editor.request(
             "textDocument/codeAction", place | {"context": {"diagnostics": []}}
         )
-        (edit,) = actions[0]["edit"]["documentChanges"][0]["edits"]
-        start, end = edit["range"]["start"], edit["range"]["end"]
-        line = lines[start["line"]]
-        lines[start["line"]] = (
-            line[: start["character"]] + edit["newText"] + line[end["character"] :]
-        )
-    return "\n".join(lines)
+        text = edit_applied(text, actions[0]["edit"])
+    return text
 
 
 GOALS = """

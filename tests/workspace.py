@@ -45,6 +45,22 @@ def problems(messages):
     return [m for m in messages if m.severity != "information" and "uses `sorry`" not in m.text]
 
 
+def edit_applied(text, workspace_edit):
+    """What an editor makes of the text. It counts columns in UTF-16."""
+    (edit,) = workspace_edit["documentChanges"][0]["edits"]
+    lines = text.split("\n")
+
+    def offset(place):
+        left = lines[place["line"]].encode("utf-16-le")[: 2 * place["character"]]
+        return sum(len(line) + 1 for line in lines[: place["line"]]) + len(left.decode("utf-16-le"))
+
+    return (
+        text[: offset(edit["range"]["start"])]
+        + edit["newText"]
+        + text[offset(edit["range"]["end"]) :]
+    )
+
+
 class Workspace:
     def __init__(self, folder, home):
         self.folder, self.home = folder, home
@@ -106,11 +122,34 @@ class Workspace:
     def editor(self):
         return Editor([self.lean, "--server"], self.folder, self.environment)
 
+    def lake_project(self, files, *, requires_daps=False, targets=""):
+        """Makes the folder a Lake project whose library `Lib` has these files."""
+        required = f'[[require]]\nname = "daps"\npath = {json.dumps(str(CHECKOUT))}\n'
+        lakefile = 'name = "lib"\ndefaultTargets = ["Lib"]\n[[lean_lib]]\nname = "Lib"\n'
+        toolchain = (CHECKOUT / "lean-toolchain").read_text()
+        lakefile += targets + required * requires_daps
+        self.write({"lakefile.toml": lakefile, "lean-toolchain": toolchain} | files)
+        del self.environment["LEAN_PATH"]
+
+    def write(self, files):
+        for name, text in files.items():
+            (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (self.folder / name).write_bytes(text.encode())
+
+    def command(self, *words):
+        run = subprocess.run(words, cwd=self.folder, env=self.environment, capture_output=True)
+        assert run.returncode == 0, run
+        return run.stdout.decode()
+
+    def lake_editor(self, **environment):
+        return Editor(["lake", "serve"], self.folder, self.environment | environment)
+
     def daps(self, *arguments, program=("daps",), **environment):
+        own_path = {"LEAN_PATH": str(self.folder)} if "LEAN_PATH" in self.environment else {}
         return subprocess.run(
             [*program, *map(str, arguments)],
             cwd=self.folder,
-            env=self.environment | {"LEAN_PATH": str(self.folder)} | environment,
+            env=self.environment | own_path | environment,
             capture_output=True,
             encoding="utf-8",
             timeout=600,

@@ -22,7 +22,8 @@ structure GraphTask where
   edges : Bool
   deriving FromJson
 
-def categoryOf (env : Environment) (info : ConstantInfo) : String :=
+/-- The kind of a declaration, in a word. -/
+public def categoryOf (env : Environment) (info : ConstantInfo) : String :=
   if isInstanceCore env info.name then "instance" else
   match info with
   | .thmInfo _ => "theorem"
@@ -50,7 +51,7 @@ partial def subcategoryOf (info : ConstantInfo) : CoreM String := do
   return if owner.endsWith "_derived" then owner else owner ++ "_derived"
 
 /-- Whether Lean made the constant for its own use. -/
-def couldSkip (env : Environment) (name : Name) : Bool :=
+public def couldSkip (env : Environment) (name : Name) : Bool :=
   (privateToUserName name).isInternalDetail || isAuxRecursor env name || isNoConfusion env name
     || isRecCore env name || isMatcherCore env name
     || name matches .str _ "inj" | .str _ "injEq" | .str _ "sizeOf_spec" | .str _ "noConfusionType"
@@ -75,13 +76,17 @@ partial def explicitConstants (env : Environment) (term : Expr) :
   | .mdata _ inner | .proj _ _ inner => explicitConstants env inner
   | _ => return
 
-structure Edge where
+/-- A dependency. -/
+public structure Edge where
+  /-- What is used. -/
   target : Name
+  /-- Whether a reader sees it. -/
   explicit : Bool
+  /-- Whether no auxiliary lemma stands between. -/
   direct : Bool
 
 /-- A constant's own dependencies, and then those of the auxiliary lemmas among them. -/
-def edgesOf (env : Environment) (source : ConstantInfo) : Array Edge := Id.run do
+public def edgesOf (env : Environment) (source : ConstantInfo) : Array Edge := Id.run do
   let mut edges : Array Edge := #[]
   let mut seen : NameSet := .insert {} source.name
   let mut pending := #[(source, true)]

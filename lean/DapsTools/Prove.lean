@@ -5,9 +5,7 @@ public meta import DapsTools.Frontend
 public meta import Daps.Hammer.Run
 public import Daps.Hammer.Tactic
 public import DapsTools.Measure
-public meta import Lean.Meta.TryThis
 meta import Lean.AddDecl
-meta import Lean.Server.InfoUtils
 meta import Lean.Util.CollectAxioms
 
 /-!
@@ -57,13 +55,6 @@ structure Outcome where
   /-- The texts that it offered in its own place. -/
   suggestions : Array String := #[]
 
-def suggestedTexts : CoreM (Array String) :=
-  return (← getInfoTrees).foldl (init := #[]) fun texts tree => tree.foldInfoTree (init := texts)
-    fun _ tree texts => match tree with
-      | .node (.ofCustomInfo { value, .. }) _ =>
-        (value.get? Meta.Tactic.TryThis.TryThisInfo).elim texts (texts.push ·.edit.newText)
-      | _ => texts
-
 /-- Runs a tactic as if the file ended with it, and so without the theorem's own proof. -/
 def attempt (reached : Reached) (milliseconds : Nat) (tactic : String) : IO Outcome := do
   let above := String.Pos.Raw.extract reached.input.fileMap.source 0 reached.before.parserState.pos
@@ -87,7 +78,7 @@ def attempt (reached : Reached) (milliseconds : Nat) (tactic : String) : IO Outc
       let milliseconds ← elapsed
       returned.set (some milliseconds)
       if remaining?.isNone then return { milliseconds : Outcome }
-      let suggestions ← suggestedTexts
+      let suggestions := (suggestedEdits (← getInfoTrees).toArray).map (·.newText)
       return { milliseconds, suggestions, checked? := ← within 200000 (checkProof reached proof) }
     let inTime ← waitUntil (return (← returned.get).isSome) milliseconds
     unless inTime do token.set

@@ -35,7 +35,7 @@ def selectorNamed (definitions : Bool) : String → Selector
   | "mepo" => mepoSelector (useRarity := true)
   -- Not `Daps.selector`: its fallback would pass core's answer off as ours.
   | _ => fun goal config => do
-    match ← query goal config definitions (← importsWithoutTools) with
+    match ← query goal config definitions with
     | .ok ranking => return ranking.premises.map fun { name, score, .. } => { name, score }
     | .error failure => throwError failure.explain
 

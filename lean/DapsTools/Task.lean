@@ -3,23 +3,27 @@ module
 public import Lean.Elab.Command
 import Lean.Meta.Tactic.Intro
 
-/-! How `daps.project` hands a task to a generated Lean file, and takes the results back. -/
+/-! How `daps.tool` hands tasks to a generated Lean file, and takes the results back. -/
 
 public section
 
 namespace Daps
 open Lean
 
-/-- Runs `action` on the task that `DAPS_TASK` names, and writes what it returns beside the task. -/
+/-- Answers each line of standard input with `{"result": …}` or `{"error": …}`, until it closes. -/
 def withTask (α : Type) [FromJson α] (action : α → Elab.Command.CommandElabM Json) :
     Elab.Command.CommandElabM Unit := do
-  let some path ← IO.getEnv "DAPS_TASK" | throwError "DAPS_TASK is not set"
-  let task ← ofExcept (Json.parse (← IO.FS.readFile path) >>= fromJson?)
-  IO.FS.writeFile (path ++ ".result") (← action task).compress
-
-/-- The imports of the file that the task is about. The tool's own import is none of them. -/
-def importsWithoutTools : CoreM (Array Import) :=
-  return (← getEnv).header.imports.filter (·.module.getRoot != `DapsTools)
+  -- A command's own streams are captured for its messages. Another thread has the real ones.
+  let (input, output) ← IO.wait <| ← BaseIO.asTask (prio := .dedicated) do
+    return (← IO.getStdin, ← IO.getStdout)
+  repeat
+    let line ← input.getLine
+    if line.isEmpty then break
+    let reply ← try pure (json% { result: $(← action (← ofExcept (Json.parse line >>= fromJson?))) })
+      catch error => pure (json% { error: $(← error.toMessageData.toString) })
+    -- On a line of its own, whatever the project's code has printed.
+    output.putStr s!"\ndaps {reply.compress}\n"
+    output.flush
 
 /-- A goal for this statement, with its binders introduced. -/
 def introduced (statement : Expr) : MetaM MVarId :=

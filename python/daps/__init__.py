@@ -6,14 +6,26 @@ from daps.errors import DapsError
 from daps.release import VERSION as __version__
 
 if TYPE_CHECKING:
-    from daps.client import Client, Premise
+    from daps.asking.answers import Declaration, Premise, Verdict
+    from daps.asking.goals import Position
+    from daps.check.rules import Rules
+    from daps.client import Client
 
-__all__ = ["Client", "DapsError", "Premise", "__version__"]
+__all__ = [
+    "Client",
+    "DapsError",
+    "Declaration",
+    "Position",
+    "Premise",
+    "Rules",
+    "Verdict",
+    "__version__",
+]
 
 
 def __getattr__(name: str) -> object:
     # Lean runs `daps --version` before each launch, so importing the package stays cheap.
-    if name in ("Client", "Premise"):
+    if name in __all__:
         from daps import client
 
         return getattr(client, name)

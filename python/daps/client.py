@@ -1,42 +1,46 @@
 """DAPS from Python."""
 
 import os
+import re
 import signal
+import sysconfig
+import textwrap
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from daps import storage
+from daps.asking.answers import Declaration, Premise, Verdict
+from daps.asking.goals import Position, described, limited
+from daps.asking.prompt import estimate_tokens, premise_block
+from daps.asking.sessions import Sessions
+from daps.check.rules import Rules
 from daps.errors import DapsError, missing_extra
-from daps.leandojo.objects import TacticState, Theorem, module_of, statement_of
+from daps.leandojo.objects import TacticState, Theorem, module_of
 from daps.library.modules import Import
+from daps.library.toolchain import Toolchain
 from daps.model.recipe import Recipe
 from daps.project import Project
 from daps.server.discovery import ServerFiles
 from daps.server.protocol import Connection
 
 if TYPE_CHECKING:
+    from daps.check.findings import Report
     from daps.doctor import Check
     from daps.evaluate.benchmark import Plan
     from daps.evaluate.contest import Contest
 
 MAX_COUNT = 1024
+MAX_SECONDS = 3600
+MAX_TOKENS = 100_000
+MAX_USERS = 100_000
 _STOP_SECONDS = 3
 # Told what is going on, how much of it is done, and out of how much.
 OnProgress = Callable[[str, int, int], None]
-
-
-@dataclass(frozen=True)
-class Premise:
-    """A suggested lemma. `score` is the probability that the proof uses it."""
-
-    name: str
-    score: float
-    statement: str
-    module: str
-    reason: str
+Goal = str | Position | TacticState | Theorem
 
 
 @dataclass(frozen=True)
@@ -50,12 +54,9 @@ class IndexReport:
     seconds: float
 
 
-def _goal_text(goal: str | TacticState) -> dict[str, object]:
-    if isinstance(goal, str):
-        return {"statement": goal, "isPrinted": False}
-    if isinstance(goal, TacticState):
-        return {"statement": statement_of(goal), "isPrinted": True}
-    raise DapsError(f"a goal is a string or a tactic state, not a {type(goal).__name__}")
+def _within(value: float, lowest: float, highest: float, what: str) -> None:
+    if not lowest <= value <= highest:
+        raise DapsError(f"{what} must be from {lowest} to {highest}, not {value}")
 
 
 class Client:
@@ -186,9 +187,25 @@ class Client:
         picture = (draw[0], Path(draw[1])) if draw else None
         return report(self, modules, folder, format, picture, self._on_progress)
 
+    def check(self, rules: Rules | None = None) -> "Report":
+        """Builds the project and audits it, as `daps check` does."""
+        from daps.check.run import check
+
+        return check(self.project, self.home, rules or Rules(), self.index, self._on_progress)
+
+    def prepare_editor(self) -> Path:
+        """Builds the editor's plugin, and returns the path for `LEAN_WORKER_PATH`."""
+        from daps.editor.plugin import build_plugin
+        from daps.editor.worker import PROGRAM
+
+        self._on_progress("building the plugin", 0, 0)
+        build_plugin(Toolchain(self.project.search_path, self.home))
+        self.index(["Init"])
+        return Path(sysconfig.get_path("scripts"), PROGRAM)
+
     def select(
         self,
-        statement: str | TacticState | Theorem,
+        statement: Goal,
         *,
         imports: Sequence[str] = (),
         count: int = 32,
@@ -197,13 +214,13 @@ class Client:
         within: Theorem | None = None,
     ) -> list[Premise]:
         """
-        The best premises for a Lean proposition, by default from the project's libraries.
+        The best premises for a goal: a Lean proposition, a `theorem`, a printed goal, a `Position`,
+        or one of LeanDojo's states and theorems.
 
-        It also takes LeanDojo's states and theorems. A theorem, or a goal `within` one, sees only
-        what stands before that theorem.
+        Text sees `imports`, by default the project's libraries. A position, a theorem, or a goal
+        `within` one, sees only what stands before it.
         """
-        goal, within = (None, statement) if isinstance(statement, Theorem) else (statement, within)
-        return self._select([goal], imports, count, hint, definitions, within)[0]
+        return self._select(statement, imports, count, hint, definitions, within, True)[0]
 
     def select_many(
         self,
@@ -214,35 +231,114 @@ class Client:
         hint: str = "",
         definitions: bool = False,
         within: Theorem | None = None,
+        printed: bool = True,
     ) -> list[list[Premise]]:
-        """Like `select`, but Lean loads the imports once for all the statements."""
-        return self._select(statements, imports, count, hint, definitions, within)
+        """Like `select`, on all cores. Without `printed`, each premise's `statement` is empty."""
+        if isinstance(statements, str):
+            raise DapsError("give `imports` and `statements` as lists of strings")
+        return self._select([*statements], imports, count, hint, definitions, within, printed)
 
     def _select(
         self,
-        goals: Sequence[str | TacticState | None],
+        goals: Goal | list[str | TacticState],
         imports: Sequence[str],
         count: int,
         hint: str,
         definitions: bool,
         within: Theorem | None,
+        printed: bool,
     ) -> list[list[Premise]]:
-        if not 1 <= count <= MAX_COUNT:
-            raise DapsError(f"the count must be from 1 to {MAX_COUNT}, not {count}")
-        if isinstance(imports, str) or isinstance(goals, str):
+        _within(count, 1, MAX_COUNT, "the count")
+        options = {"count": count, "hint": hint, "definitions": definitions, "statements": printed}
+        rankings = self._ask("select", options, goals, imports, within)
+        return [[Premise(*fields) for fields in ranking] for ranking in rankings]
+
+    def prompt(
+        self,
+        goal: Goal,
+        tokens: int,
+        *,
+        imports: Sequence[str] = (),
+        count_tokens: Callable[[str], int] = estimate_tokens,
+    ) -> str:
+        """The best premises with their statements, a line each, in `tokens` tokens at most."""
+        _within(tokens, 1, MAX_TOKENS, "the budget")
+        count = min(MAX_COUNT, 8 + tokens // 20)
+        return premise_block(self.select(goal, imports=imports, count=count), tokens, count_tokens)
+
+    def hammer(self, goal: Goal, *, imports: Sequence[str] = (), seconds: float = 5) -> Verdict:
+        """The hammer's proof: tactics for a position, or what can follow `by` for a statement."""
+        return self._verdict("hammer", {}, goal, imports, seconds)
+
+    def check_proof(
+        self, goal: Goal, proof: str, *, imports: Sequence[str] = (), seconds: float = 30
+    ) -> Verdict:
+        """Whether these tactics prove the goal, with no `sorry` and no new axiom."""
+        tactics = re.sub(r"\A\s*by\b", "  ", limited(proof, "a proof"))
+        options = {"proof": textwrap.dedent(tactics).strip("\n")}
+        return self._verdict("check", options, goal, imports, seconds)
+
+    def _verdict(
+        self,
+        action: str,
+        options: dict[str, Any],
+        goal: Goal,
+        imports: Sequence[str],
+        seconds: float,
+    ) -> Verdict:
+        _within(seconds, 0.1, MAX_SECONDS, "the seconds")
+        timed = options | {"milliseconds": round(1000 * seconds)}
+        return Verdict(**self._ask(action, timed, goal, imports, None)[0])
+
+    def declaration(
+        self, name: str, *, imports: Sequence[str] = (), users: int = 50
+    ) -> Declaration:
+        """A constant by its full name. Of its users, it lists the first `users` by name."""
+        _within(users, 0, MAX_USERS, "the number of users")
+        options = {"name": limited(name, "a name").strip(), "count": users}
+        fields = self._ask("declaration", options, [], imports, None)
+        source = self.project.source_of(fields["module"])
+        return Declaration(**fields, file=str(source) if source else None)
+
+    def _ask(
+        self,
+        action: str,
+        options: object,
+        goals: Goal | list[str | TacticState],
+        imports: Sequence[str],
+        within: Theorem | None,
+    ) -> Any:
+        if isinstance(imports, str):
             raise DapsError("give `imports` and `statements` as lists of strings")
-        texts = [None if goal is None else _goal_text(goal) for goal in goals]
-        task = {"goals": texts, "count": count, "hint": hint, "definitions": definitions}
-        modules = (
-            [module_of(within.file_path)] if within else list(imports) or self.project.libraries()
-        )
-        self.index(["Init", *modules])
-        self._on_progress("reading the statement", 0, 0)
-        if within:
-            outline = self.project.outline(modules[0], self.home)
-            before = task | {"before": within.full_name}
-            rankings = self.project.replay("Select", outline, before, self.home)
+        task: dict[str, Any] = {"action": action, "options": options}
+        if isinstance(goals, Position):
+            if imports:
+                raise DapsError("a position sees its file's imports, and takes no others")
+            task["position"] = place = goals.described(self.project.folder)
+            return self._sessions.in_file(Path(place["source"]), place["text"], task)
+        if isinstance(goals, Theorem):
+            within = goals
         else:
-            edges = [Import(module) for module in ("Init", *modules)]
-            rankings = self.project.run_tool("Select", task, edges, self.home)
-        return [[Premise(**premise) for premise in ranking] for ranking in rankings]
+            texts = goals if isinstance(goals, list) else [goals]
+            task["goals"] = [described(text, is_lenient=action == "select") for text in texts]
+        if not within:
+            return self._sessions.with_imports(imports or self.project.libraries(), task)
+        if not (source := self.project.source_of(module := module_of(within.file_path))):
+            raise DapsError(f"the source of {module} cannot be found")
+        task["before"] = {"source": str(source), "name": within.full_name}
+        return self._sessions.in_file(source, source.read_text(encoding="utf-8"), task)
+
+    @cached_property
+    def _sessions(self) -> Sessions:
+        return Sessions(self.project, self.home, self.index)
+
+    def close(self) -> None:
+        """Ends the Lean processes that it keeps. The next question starts one again."""
+        if "_sessions" in vars(self):
+            self._sessions.close()
+
+    def __enter__(self) -> "Client":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()

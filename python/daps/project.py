@@ -4,7 +4,6 @@ import json
 import os
 import shutil
 import subprocess
-import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,17 +13,37 @@ from daps.errors import DapsError
 from daps.library.modules import Import, Outline, built_modules, components, not_built
 from daps.library.sources import find_source
 from daps.library.toolchain import Toolchain
+from daps.tool import Tool
+
+# What `lean --setup` needs to be told of a file with nothing special about it.
+PLAIN_SETUP = {
+    "name": "_stdin",
+    "isModule": False,
+    "options": {},
+    "dynlibs": [],
+    "plugins": [],
+    "importArts": {},
+}
 
 
-def _run(command: Sequence[str], folder: Path) -> str:
+def run(command: Sequence[str], folder: Path, given: str = "") -> str:
+    """What a command prints, if it succeeds."""
     if not shutil.which(command[0]):
-        raise DapsError(
-            f"`{command[0]}` is not on PATH. Install Lean with elan (https://lean-lang.org/install)"
-        )
-    run = subprocess.run(command, cwd=folder, capture_output=True, encoding="utf-8")
-    if run.returncode:
-        raise DapsError(f"`{' '.join(command)}` failed in {folder}:\n{run.stderr.strip()}")
-    return run.stdout
+        advice = ". Install Lean with elan (https://lean-lang.org/install)" * (command[0] != "git")
+        raise DapsError(f"`{command[0]}` is not on PATH{advice}")
+    done = subprocess.run(
+        command, cwd=folder, input=given, capture_output=True, encoding="utf-8", errors="replace"
+    )
+    if done.returncode:
+        said = f"{done.stdout}{done.stderr}".strip()
+        raise DapsError(f"`{' '.join(command)}` failed in {folder}:\n{said}")
+    return done.stdout
+
+
+def imports_of(header: Mapping[str, Any]) -> list[Import]:
+    """The imports of one of `Project.headers`."""
+    fields = ("module", "isExported", "importAll", "isMeta")
+    return [Import(*(edge[name] for name in fields)) for edge in header["imports"]]
 
 
 @dataclass(frozen=True)
@@ -44,10 +63,10 @@ class Project:
             raise DapsError(f"{path} is not a folder. Give the folder of a built Lean project")
         for folder in (start, *start.parents):
             if any((folder / f"lakefile.{ending}").exists() for ending in ("lean", "toml")):
-                lines = _run(["lake", "env"], folder).splitlines()
+                lines = run(["lake", "env"], folder).splitlines()
                 variables = dict(line.split("=", 1) for line in lines if "=" in line)
                 return cls._from_variables(folder, True, variables, [])
-        library = _run(["lean", "--print-libdir"], start).strip()
+        library = run(["lean", "--print-libdir"], start).strip()
         return cls._from_variables(start, False, os.environ, [library])
 
     @classmethod
@@ -60,6 +79,10 @@ class Project:
 
         sources = (*folders("LEAN_SRC_PATH"), str(folder))
         return cls(folder, has_lake, (*folders("LEAN_PATH"), *more), sources)
+
+    @property
+    def has_daps(self) -> bool:
+        return any(Path(folder, "Daps.olean").exists() for folder in self.search_path)
 
     def source_of(self, module: str) -> Path | None:
         return find_source(module, self.source_path)
@@ -74,34 +97,54 @@ class Project:
             raise not_built(prefixes[found.index([])])
         return list(dict.fromkeys(module for modules in found for module in modules))
 
-    def _own_modules(self) -> list[str]:
-        """Not its dependencies', nor any whose source is gone."""
+    def owns(self, path: Path) -> bool:
+        """Whether a file or folder is the project's own, and not a dependency's."""
+        path, packages = Path(os.path.normpath(path)), self.folder / ".lake" / "packages"
+        return path.is_relative_to(self.folder) and not path.is_relative_to(packages)
+
+    def _built(self, pattern: str) -> list[str]:
+        """Not its dependencies' modules, nor any whose source is gone."""
         folders = [Path(f) for f in self.search_path if not Path(f, "Init.olean").exists()]
-        if not self.has_lake:
-            return [module for folder in folders for module in built_modules(folder)]
-        packages = self.folder / ".lake" / "packages"
-        modules = [
+        return [
             module
-            for folder in map(Path.resolve, folders)
-            if folder.is_relative_to(self.folder) and not folder.is_relative_to(packages)
-            for module in built_modules(folder)
-            if self.source_of(module)
+            for folder in folders
+            if not self.has_lake or self.owns(folder)
+            for module in built_modules(folder, pattern)
+            if not self.has_lake or self.source_of(module)
         ]
-        if not modules:
+
+    def _own_modules(self) -> list[str]:
+        modules = self._built("**/*.olean")
+        if self.has_lake and not modules:
             raise DapsError(f"the project in {self.folder} is not built. Run `lake build`")
         return modules
 
     def libraries(self) -> list[str]:
         """What to import to see the project: its top modules, or all if it has no such."""
-        modules = [module for module in self.modules() if components(module)[-1] != "Main"]
-        return [module for module in modules if len(components(module)) == 1] or modules or ["Std"]
+        top = [module for module in self._built("*.olean") if module != "Main"]
+        return top or [m for m in self.modules() if components(m)[-1] != "Main"] or ["Std"]
 
-    def setup_of(self, source: Path) -> dict[str, Any]:
-        """The options and native libraries that Lake builds a file with."""
+    def lake(self, *arguments: str) -> str:
+        return run(["lake", *arguments], self.folder)
+
+    def headers(self, sources: Sequence[Path], home: Path) -> list[dict[str, Any]]:
+        """Each file's `imports` and `isModule`, as Lean reads them."""
+        command = [str(Toolchain(self.search_path, home).lean), "--deps-json", "--stdin"]
+        read = json.loads(run(command, self.folder, "\n".join(map(str, sources))))["imports"]
+        if errors := [error for one in read for error in one["errors"]]:
+            raise DapsError(f"Lean says: {errors[0]}")
+        return [one["result"] for one in read]
+
+    def setup_of(self, source: Path, header: Mapping[str, Any] | None = None) -> dict[str, Any]:
+        """The name, options and native libraries that Lake builds a file with."""
         if not self.has_lake:
             return {}
-        setup = json.loads(_run(["lake", "setup-file", str(source), "--no-build"], self.folder))
-        return {name: setup[name] for name in ("options", "dynlibs", "plugins")}
+        command = ["lake", "setup-file", str(source), *["-"] * bool(header), "--no-build"]
+        try:
+            setup = json.loads(run(command, self.folder, json.dumps(header, ensure_ascii=False)))
+        except DapsError as error:
+            raise DapsError(f"{error}\nBuild the file's imports with `lake build`") from error
+        return {name: setup[name] for name in ("name", "options", "dynlibs", "plugins")}
 
     def outline(self, module: str, home: Path) -> Outline:
         from daps.library.indexer import Indexer, Progress
@@ -128,44 +171,32 @@ class Project:
         home: Path,
         setup: Mapping[str, Any] | None = None,
     ) -> Any:
-        """Runs the command of `DapsTools.<tool>` in a file with these imports, for its result."""
+        with self.start_tool(tool, imports, home, setup) as running:
+            return running.ask(task)
+
+    def start_tool(
+        self,
+        tool: str,
+        imports: Sequence[Import],
+        home: Path,
+        setup: Mapping[str, Any] | None = None,
+    ) -> Tool:
+        """Runs the command of `DapsTools.<tool>` in a file with these imports."""
         toolchain = Toolchain(self.search_path, home)
-        # The tools' folder hides the project's own DAPS, and so must have all that it may import.
-        has_daps = any(Path(folder, "Daps.olean").exists() for folder in self.search_path)
-        needs_daps = has_daps or any(edge.module == "Daps" for edge in imports)
-        toolchain.compile_tools([f"DapsTools.{tool}", *["Daps"] * needs_daps])
+        compiled = toolchain.compile_tools([f"DapsTools.{tool}"])
+        # A tool that needs DAPS must find its own. That hides the project's, so must be whole.
+        goes_first = any(module.startswith("Daps.") for module in compiled)
+        if goes_first and (self.has_daps or any(edge.module == "Daps" for edge in imports)):
+            toolchain.compile_tools(["Daps"])
+        search_path = [*self.search_path, str(toolchain.tools)]
         # Imports go in as data, so no text of the user's is ever spliced into Lean source.
         edges = [
             {"module": module, "isExported": is_public, "importAll": is_all, "isMeta": is_meta}
             for module, is_public, is_all, is_meta in (*imports, Import(f"DapsTools.{tool}"))
         ]
-        defaults = {
-            "name": "_stdin",
-            "isModule": False,
-            "options": {},
-            "dynlibs": [],
-            "plugins": [],
+        complete = PLAIN_SETUP | dict(setup or {}) | {"imports": edges}
+        environment = toolchain.environment(search_path, with_tools=goes_first) | {
+            "DAPS_HOME": str(home),
+            "LEAN_SRC_PATH": os.pathsep.join(self.source_path),
         }
-        complete = defaults | dict(setup or {}) | {"imports": edges, "importArts": {}}
-        with tempfile.TemporaryDirectory() as scratch:
-            source, setup_file, task_file = (
-                Path(scratch, n) for n in ("Task.lean", "setup", "task")
-            )
-            source.write_text(f"#daps_{tool.lower()}_task\n")
-            setup_file.write_text(json.dumps(complete))
-            task_file.write_text(json.dumps(task, ensure_ascii=False), encoding="utf-8")
-            run = subprocess.run(
-                [toolchain.lean, "--json", "--setup", setup_file, source],
-                cwd=self.folder,
-                env=toolchain.environment(self.search_path)
-                | {"DAPS_TASK": str(task_file), "DAPS_HOME": str(home)}
-                | {"LEAN_SRC_PATH": os.pathsep.join(self.source_path)},
-                capture_output=True,
-                encoding="utf-8",
-            )
-            result = Path(f"{task_file}.result")
-            if result.exists():
-                return json.loads(result.read_bytes())
-        messages = [json.loads(line) for line in run.stdout.splitlines() if line.startswith("{")]
-        errors = [message["data"] for message in messages if message["severity"] == "error"]
-        raise DapsError(f"Lean says: {errors[0] if errors else run.stderr.strip()}")
+        return Tool(tool, toolchain.lean, complete, self.folder, environment)

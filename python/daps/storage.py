@@ -18,13 +18,14 @@ def home() -> Path:
     return Path(os.environ.get("DAPS_HOME") or default).absolute()
 
 
-def write_atomically(path: Path, *chunks: bytes | memoryview) -> None:
-    """Readers see the old file or the new one, which only its owner can read."""
+def write_atomically(path: Path, *chunks: bytes | memoryview, mode: int = 0o600) -> None:
+    """Readers see the old file or the new one."""
     path.parent.mkdir(parents=True, exist_ok=True)
     descriptor, name = tempfile.mkstemp(dir=path.parent, suffix=".part")
     try:
         with os.fdopen(descriptor, "wb") as file:
             file.writelines(chunks)
+        Path(name).chmod(mode)
         Path(name).replace(path)
     finally:
         Path(name).unlink(missing_ok=True)

@@ -50,24 +50,27 @@ private def borrowedFrom? (name : Name) : CoreM (Option Name) := do
   return if own.contains module then none else module
 
 private def doubtAbout (hasSorry : Bool) (name : Name) : CoreM (Option (Name × String)) := do
+  if Linter.isDeprecated (← getEnv) name then return (name, "is deprecated")
   if hasSorry then
     if (← collectAxioms name).contains ``sorryAx then return (name, "rests on `sorry`")
   return (← borrowedFrom? name).map fun module => (name, s!"needs `import {module}` without DAPS")
 
 /-- Runs `text` on the first of `goals`. It must close that one, and leave the others alone. -/
-def check (text : String) (goals : List MVarId) : TermElabM Checked := do
+def check (text : String) (goals : List MVarId) (allowsDeprecated := false) :
+    TermElabM Checked := do
   let goal :: others := goals | throwError "no goals"
   goal.withContext <| withOptions (Elab.async.set · false) do
     let earlier ← getEnv
     let locals := (← getLCtx).foldl (init := #[]) fun types decl =>
       if decl.isImplementationDetail then types else types.push decl.type
     let statement ← instantiateMVars (mkAppN (← goal.getType) locals)
-    let some tactics ← parseTactics text | throwError "it does not parse"
+    let tactics ← parseOrFail Parser.Tactic.tacticSeq.fn text
     let (unknowns, shared) := ((← getMCtx).mvarCounter, ← getMVars statement)
     let remaining ← runTactics tactics goals
     let isDisturbed ← others.anyM fun other => return (← other.isAssigned) && !shared.contains other
-    if isDisturbed || !remaining.all others.contains then
-      throwError "it leaves a goal, or works on another"
+    if isDisturbed then throwError "it works on another goal"
+    if let left@(_ :: _) := remaining.filter (!others.contains ·) then
+      throwError "unsolved goals\n{goalsToMessageData left}"
     let (proof, state) := (← instantiateMVars (.mvar goal), ← saveState)
     if ← (← getMVars proof).anyM fun hole => return (← hole.getDecl).index ≥ unknowns then
       throwError "it has a hole"
@@ -86,7 +89,8 @@ def check (text : String) (goals : List MVarId) : TermElabM Checked := do
     let stated := statement.getUsedConstantsAsSet
     let lemmas := used.toArray.filter fun name =>
       earlier.contains name && !stated.contains name && !(privateToUserName name).isInternalDetail
-    if lemmas.any (Linter.isDeprecated earlier) then throwError "it uses a deprecated name"
+    if !allowsDeprecated && lemmas.any (Linter.isDeprecated earlier) then
+      throwError "it uses a deprecated name"
     let doubts ← lemmas.filterMapM (doubtAbout (axioms.contains ``sorryAx) ·)
     let standard := [``propext, ``Classical.choice, ``Quot.sound, ``sorryAx]
     return { text, state, doubts, axioms := axioms.filter (!standard.contains ·) }

@@ -16,6 +16,18 @@ import Daps.Hammer.Structure
 
 public section
 
+/-- The default time limit of `daps_hammer`. -/
+register_option daps.hammer.seconds : Nat := {
+  defValue := 5
+  descr := "the time limit of `daps_hammer`, in seconds"
+}
+
+/-- How many attempts `daps_hammer` runs at once. -/
+register_option daps.hammer.threads : Nat := {
+  defValue := 0
+  descr := "how many attempts `daps_hammer` runs at once (0: one for each core, up to 8)"
+}
+
 namespace Daps.Hammer
 open Lean Meta Elab
 
@@ -31,6 +43,13 @@ structure Settings where
   selects : Bool := true
   /-- Changes the learned schedule, to measure another. -/
   adjust : Schedule → Schedule := id
+
+/-- The settings that the user's options give. -/
+def Settings.ofOptions (options : Options) : Settings where
+  milliseconds := 1000 * daps.hammer.seconds.get options
+  threads := match daps.hammer.threads.get options with
+    | 0 => min 8 (max 1 (System.Platform.Internal.getHardwareConcurrency ()).toNat)
+    | threads => min 64 threads
 
 /-- What came of it. -/
 structure Result where
@@ -76,15 +95,6 @@ private def selectAgain (settings : Settings) (env : Environment) (shunned : Nam
       facts := facts.push { fact with score := fact.score / 2 }
   -- The user's premises are surely needed somewhere, but not at every step.
   return settings.given.map ({ · with score := 0.5 }) ++ facts.insertionSort (·.score > ·.score)
-
-/-- Runs `actions` on threads of their own until `isDone`, their end, or the deadline. -/
-private def runUntil (deadline : Nat) (actions : List (TermElabM Unit))
-    (isDone : BaseIO Bool := pure false) : TermElabM Bool := do
-  let token ← IO.CancelToken.new
-  try
-    let tasks ← actions.mapM (spawn token)
-    waitUntil (isDone <||> tasks.allM (IO.hasFinished ·)) (deadline - (← IO.monoMsNow))
-  finally token.set
 
 /-- Polishes and checks. Waiting for the file's earlier proofs, as the kernel must, is not timed. -/
 private def finish (proof : Proof) (goals : List MVarId) (deadline : Nat) :

@@ -26,12 +26,16 @@ def layOut (text : String) (map : FileMap) (range : Syntax.Range) : String :=
   if !takesComma && (standsAlone || !(text.contains '\n' || text.contains ';')) then indented column
   else s!"({indented (column + 1)})"
 
-/-- What follows "Try this". -/
-def notes (checked : Checked) : MessageData :=
-  let doubts := checked.doubts.map fun (name, reason) =>
-    m!"\nNote: `{privateToUserName name}` {reason}."
-  let axioms := checked.axioms.map fun name => m!"\nNote: it rests on the axiom `{name}`."
-  .joinSep (doubts ++ axioms).toList ""
+/-- What users should know of a proof, a sentence each. -/
+def notes (checked : Checked) : Array String :=
+  checked.doubts.map (fun (name, reason) => s!"`{privateToUserName name}` {reason}.")
+    ++ checked.axioms.map (s!"it rests on the axiom `{·}`.")
+
+/-- The proof that a `daps_hammer` found, as it leaves that in the info tree. -/
+structure Offered where
+  /-- Not yet laid out. -/
+  text : String
+  deriving TypeName
 
 /-- The tactics that were tried, the most frequent first. -/
 private def tally (log : Array Attempt) : String :=

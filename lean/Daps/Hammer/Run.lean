@@ -12,20 +12,36 @@ public section
 namespace Daps.Hammer
 open Lean Meta Elab
 
-/-- Parses `text` from `start` to its end, with the notation that is in force here. -/
-def parseWith (parser : Parser.ParserFn) (text : String) (start : String.Pos.Raw := 0) :
-    CoreM (Option Syntax) := do
+private def runParser (parser : Parser.ParserFn) (text : String) (start : String.Pos.Raw) :
+    CoreM (Except (Thunk String) Syntax) := do
   let env ← getEnv
-  let input := Parser.mkInputContext text "<daps>"
+  let input := Parser.mkInputContext text "input"
   let context : Parser.ParserModuleContext := {
     env, options := ← getOptions, currNamespace := ← getCurrNamespace, openDecls := ← getOpenDecls }
   let state := (Parser.andthenFn Parser.whitespace parser).run input context
     (Parser.getTokenTable env) ((Parser.mkParserState text).setPos start)
-  return if state.allErrors.isEmpty && input.atEnd state.pos then state.stxStack.back else none
+  if !state.allErrors.isEmpty then return .error ⟨fun _ => state.toErrorMsg input⟩
+  if input.atEnd state.pos then return .ok state.stxStack.back
+  return .error ⟨fun _ => (state.mkError "end of input").toErrorMsg input⟩
+
+/-- Parses `text` from `start` to its end, with the notation that is in force here. -/
+def parseWith (parser : Parser.ParserFn) (text : String) (start : String.Pos.Raw := 0) :
+    CoreM (Option Syntax) :=
+  return (← runParser parser text start).toOption
+
+/-- Like `parseWith`, but it fails with the parser's message. -/
+def parseOrFail (parser : Parser.ParserFn) (text : String) : CoreM Syntax := do
+  match ← runParser parser text 0 with
+  | .ok stx => return stx
+  | .error message => throwError "{message.get.trimAscii}"
 
 /-- Parses what could follow `by`. A tactic that the file does not import does not parse. -/
 def parseTactics (text : String) (start : String.Pos.Raw := 0) : CoreM (Option Syntax) :=
   parseWith Parser.Tactic.tacticSeq.fn text start
+
+private def failIfLogged : CoreM Unit := do
+  if let some error := (← Core.getMessageLog).toList.find? (·.severity == .error) then
+    throw (.error .missing error.data)
 
 /-- The goals that remain. It fails where a pasted tactic would, even if Lean only logs that. -/
 def runTactics (tactics : Syntax) (goals : List MVarId) : TermElabM (List MVarId) := do
@@ -37,15 +53,18 @@ def runTactics (tactics : Syntax) (goals : List MVarId) : TermElabM (List MVarId
       Tactic.getUnsolvedGoals
     let remaining ← Term.withoutErrToSorry <| Term.withSynthesize <|
       action { elaborator := .anonymous, recover := false } |>.run' { goals }
-    if ← MonadLog.hasErrors then throwError "the tactic logged an error"
+    failIfLogged
     return remaining
+  catch exception =>
+    -- A tactic that has logged its error aborts with an exception that says nothing.
+    failIfLogged
+    throw exception
   finally
     Core.setMessageLog messages
 
 /-- Parses and runs `text` on one goal. -/
 def runText (text : String) (goal : MVarId) : TermElabM (List MVarId) := do
-  let some tactics ← parseTactics text | throwError "`{text}` does not parse"
-  runTactics tactics [goal]
+  runTactics (← parseOrFail Parser.Tactic.tacticSeq.fn text) [goal]
 
 /--
 Runs `action` for `budget` thousand heartbeats at most. Any failure but cancellation, a recursion
@@ -88,5 +107,14 @@ def waitUntil (isDone : BaseIO Bool) (milliseconds : Nat) : CoreM Bool := do
     Core.checkInterrupted
     IO.sleep 2
   return true
+
+/-- Runs `actions` on threads of their own until `isDone`, their end, or the deadline. -/
+def runUntil (deadline : Nat) (actions : List (TermElabM Unit))
+    (isDone : BaseIO Bool := pure false) : TermElabM Bool := do
+  let token ← IO.CancelToken.new
+  try
+    let tasks ← actions.mapM (spawn token)
+    waitUntil (isDone <||> tasks.allM (IO.hasFinished ·)) (deadline - (← IO.monoMsNow))
+  finally token.set
 
 end Daps.Hammer

@@ -10,18 +10,6 @@ public meta import Lean.Meta.Tactic.TryThis
 
 meta section
 
-/-- The default time limit of `daps_hammer`. -/
-public register_option daps.hammer.seconds : Nat := {
-  defValue := 5
-  descr := "the time limit of `daps_hammer`, in seconds"
-}
-
-/-- How many attempts `daps_hammer` runs at once. -/
-public register_option daps.hammer.threads : Nat := {
-  defValue := 0
-  descr := "how many attempts `daps_hammer` runs at once (0: one for each core, up to 8)"
-}
-
 namespace Daps.Hammer
 open Lean Meta Elab Tactic
 
@@ -71,12 +59,10 @@ elab_rules : tactic
     let (seconds, shownSeconds) ← secondsOf (limit?.map (·.raw))
     unless 0 < seconds && seconds ≤ 86400 do
       throwError "daps_hammer's limit must be above 0 seconds and at most a day, not {shownSeconds}"
-    let threads := match daps.hammer.threads.get (← getOptions) with
-      | 0 => min 8 (max 1 (System.Platform.Internal.getHardwareConcurrency ()).toNat)
-      | threads => min 64 threads
     let given ← (terms?.elim #[] (·.getElems)).mapM (givenFact ·)
     let milliseconds := (1000 * seconds).toUInt64.toNat
-    let settings := { milliseconds, threads, given, selects := only?.isNone }
+    let settings := { Settings.ofOptions (← getOptions) with
+      milliseconds, given, selects := only?.isNone }
     let result ← hammer settings (← getUnsolvedGoals)
     let some checked := result.checked?
       | let names := (result.facts.take 8).toList.map fun fact =>
@@ -87,9 +73,10 @@ elab_rules : tactic
     Core.setMessageLog messages
     pruneSolvedGoals
     let whole ← getRef
+    pushInfoLeaf (.ofCustomInfo { stx := whole, value := .mk (Offered.mk checked.text) })
     let text := whole.getRange?.elim checked.text (layOut checked.text (← getFileMap))
     TryThis.addSuggestion keyword { suggestion := text, messageData? := m!"{checked.text}" }
-      (origSpan? := whole) (footer := notes checked)
+      (origSpan? := whole) (footer := String.join ((notes checked).toList.map (s!"\nNote: {·}")))
 
 /--
 `daps_hammer_tactic my_tactic` has `daps_hammer` try that tactic on every goal. The word `premises`

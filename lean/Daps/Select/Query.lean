@@ -2,6 +2,7 @@ module
 
 public import Lean.LibrarySuggestions.Basic
 public import Daps.Select.Session
+import Daps.Extract.Lemma
 import Daps.Extract.Live
 import Lean.LibrarySuggestions.SineQuaNon
 import Lean.Meta.Tactic.Simp.Attr
@@ -51,7 +52,7 @@ structure Ranking where
 
 /-- What stays the same from one page of an answer to the next. -/
 private structure Question where
-  imports : Array Import
+  method : String
   file : FileLemmas
   params : Array (String × Value)
 
@@ -61,8 +62,8 @@ private partial def requestPage (question : Question) (start count : Nat)
   let retry (lemmas : Array FileLemma) (failure : Failure) : ClientM Value :=
     if retries == 0 then throwThe Failure failure
     else requestPage question start count lemmas (retries - 1)
-  let outcome ← ExceptT.lift <| ExceptT.run <| call "select" <| question.params ++ #[
-    ("context", ← openImports question.imports), ("file", .bin question.file.keys),
+  let outcome ← ExceptT.lift <| ExceptT.run <| call question.method <| question.params ++ #[
+    ("context", ← openImports), ("file", .bin question.file.keys),
     ("lemmas", .array (lemmas.map fun one => .array #[.bin one.key, .encoded one.record])),
     ("start", .nat start), ("count", .nat count),
     ("wait", .bool wait), ("patience", .nat (← patience))]
@@ -89,34 +90,72 @@ private def suitsCaller (caller? : Option String) (name : Name) : MetaM Bool := 
 
 private def onServer {α} (action : ClientM α) : ExceptT Failure MetaM α := ExceptT.mk action.run
 
-private def Question.about (goal : MVarId) (imports? : Option (Array Import))
-    (params : Array (String × Value)) : ExceptT Failure MetaM Question := do
-  let imports := imports?.getD (← getEnv).header.imports
+private def Question.about (method : String) (goal : MVarId) (params : Array (String × Value)) :
+    ExceptT Failure MetaM Question := do
   -- First, so that the server checks the imports while Lean describes the file.
-  discard <| onServer (openImports imports)
+  discard <| onServer openImports
   let file ← describeFile (waitForProofs := !(← inEditor))
-  return { imports, file, params := params.push ("goal", .bin (← describeGoal goal)) }
+  return { method, file, params := params.push ("goal", .bin (← describeGoal goal)) }
+
+private def sourcePath : IO (String × Value) := do
+  let folder ← IO.currentDir
+  let folders := (← getSrcSearchPath).toArray.map fun path => .str (folder / path).toString
+  return ("source_path", .array folders)
 
 /-- The theorems most like the goal, each as `docs/protocol.md` describes a sibling. -/
 def querySiblings (goal : MVarId) (count : Nat) : MetaM (Except Failure (Array Value)) :=
   ExceptT.run do
-    let folder ← IO.currentDir
-    let sources := (← getSrcSearchPath).toArray.map fun path => .str (folder / path).toString
-    let question ← Question.about goal none
-      #[("caller", .str "daps_hammer"), ("siblings", .nat count), ("source_path", .array sources)]
+    let question ← Question.about "select" goal
+      #[("caller", .str "daps_hammer"), ("siblings", .nat count), ← sourcePath]
     return ((← onServer (requestPage question 0 1)).field "siblings").asArray
+
+/-- A likely premise in a built module that the file does not import. -/
+structure Unimported where
+  /-- Its full name. -/
+  name : Name
+  /-- The probability that the proof uses it. -/
+  score : Float
+  /-- Where it is declared. -/
+  module : Name
+  /-- From 1. -/
+  line : Nat
+  /-- As its source has it, or empty if an attribute made it. -/
+  statement : String
+
+/-- The best of those, or none while their index is being built. Only with `waits` may it wait. -/
+def queryUnimported (goal : MVarId) (waits : Bool) : MetaM (Array Unimported) := do
+  let answer ← ExceptT.run do
+    let question ← Question.about "unimported" goal #[("waits", .bool waits), ← sourcePath]
+    onServer (requestPage question 0 3)
+  let env ← getEnv
+  return ((answer.toOption.getD .nil).field "premises").asArray.filterMap fun
+    | .array #[.str name, .float score, .str module, .int (.ofNat line), .str statement] =>
+      -- Importing a second constant of a name is an error.
+      if env.contains name.toName then none
+      else some { name := name.toName, score, module := module.toName, line, statement }
+    | _ => none
+
+/-- How many imported declarations have `name` in their proof or body, and the first `count`. -/
+partial def queryUsers (name : Name) (count : Nat) (retries := 1) : ClientM (Nat × Array Name) := do
+  try
+    let reply ← call "users" #[("context", ← openImports), ("id", .bin (nameId name)),
+      ("count", .nat count), ("wait", .bool true), ("patience", .nat (← patience))]
+    let .int (.ofNat total) := reply.field "total" | queryUsers name count
+    return (total, (reply.field "names").asArray.map (·.asString.toName))
+  catch failure : Failure =>
+    forgetImports
+    if retries == 0 then throwThe Failure failure else queryUsers name count 0
 
 /--
 DAPS's ranking for a goal, or why there is none. With `definitions` it has definitions and instances
-beside the lemmas. `imports?` narrows what it may see.
+beside the lemmas.
 -/
-def query (goal : MVarId) (config : Config) (definitions := false)
-    (imports? : Option (Array Import) := none) :
+def query (goal : MVarId) (config : Config) (definitions := false) :
     MetaM (Except Failure Ranking) := ExceptT.run do
   let env ← getEnv
   let optional (text? : Option String) : Value := text?.elim .nil .str
   let constants ← if definitions then describeConstants goal else pure .empty
-  let question ← Question.about goal imports? #[("hint", optional config.hint),
+  let question ← Question.about "select" goal #[("hint", optional config.hint),
     ("caller", optional config.caller), ("definitions", .bool definitions),
     ("constants", .bin constants)]
   let mut ranking : Ranking := {}

@@ -58,13 +58,16 @@ def Wire.Failure.explain : Failure → String
   | .unavailable advice => advice
   | .refused _ message => message
 
-private initialize opened : IO.Ref (Option (Array Import × Value)) ← IO.mkRef none
+private initialize opened : IO.Ref (Option Value) ← IO.mkRef none
 
-/-- The server's handle for these imports. Opening makes it look for rebuilt modules. -/
-def openImports (imports : Array Import) : ClientM Value := do
-  let header := (← getEnv).header
-  if let some (known, handle) ← opened.get then
-    if known == imports then return handle
+/-- The file's own imports. One of DAPS's tools, where that runs the file, is none of them. -/
+def fileImports (env : Environment) : Array Import :=
+  env.header.imports.filter (·.module.getRoot != `DapsTools)
+
+/-- The server's handle for the file's imports. Opening makes it look for rebuilt modules. -/
+def openImports : ClientM Value := do
+  if let some handle ← opened.get then return handle
+  let (header, imports) := ((← getEnv).header, fileImports (← getEnv))
   let folder ← IO.currentDir
   let reply ← call "open" #[
     ("search_path",
@@ -73,7 +76,7 @@ def openImports (imports : Array Import) : ClientM Value := do
       .array #[.str i.module.toString, .bool i.isExported, .bool i.importAll]),
     ("is_module", .bool header.isModule),
     ("module", .str header.mainModule.toString)]
-  opened.set (some (imports, reply.field "context"))
+  opened.set (reply.field "context")
   return reply.field "context"
 
 /-- Makes the next query open the imports anew. -/

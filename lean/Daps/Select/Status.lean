@@ -14,8 +14,7 @@ elab "#daps_status" : command => liftCoreM do
   let outcome ← ExceptT.run (m := CoreM) do
     forgetImports
     forgetOutage
-    Daps.call "status" #[("context", ← openImports (← getEnv).header.imports),
-      ("patience", .nat (← patience))]
+    Daps.call "status" #[("context", ← openImports), ("patience", .nat (← patience))]
   match outcome with
   | .ok status => logInfo (status.field "summary").asString
   | .error failure => logWarning s!"daps: {failure.explain}."

@@ -1,7 +1,7 @@
 module
 
 public meta import Lean.Elab.Tactic.Basic
-public meta import Daps.Select.Query
+public meta import Daps.Editor.Panel
 meta import Lean.PrettyPrinter
 
 /-! The `daps_select` tactic. -/
@@ -16,19 +16,11 @@ public def showName (name : Name) : MetaM MessageData := do
   let some info := (← getEnv).findConstVal? name | return m!"{privateToUserName name}"
   MessageData.withExprHoverM (← resolvingName name) (.const name (info.levelParams.map .param))
 
-/-- Binders and conclusion. Unlike `ppSignature`, it does not wait for the lemma's proof. -/
-def showStatement (name : Name) : MetaM MessageData := do
-  let type := (← getConstVal name).type
-  return .ofFormatWithInfosM <| withLCtx {} {} <| PrettyPrinter.ppExprWithInfos type
-
-/-- A probability to the nearest per cent. -/
-def showScore (score : Float) : String :=
-  if score < 0.005 then "<1%" else s!"{min 99 (100 * score).round.toUInt8}%"
-
 /-- One premise on two lines. Nothing is printed until the message is shown. -/
 def showPremise (premise : Premise) : MessageData := .ofLazyM do
   let witness ← premise.witness?.mapM fun name => return m!" `{← showName name}`"
-  return m!"{← showName premise.name} : {.nest 4 (← showStatement premise.name)}\n    \
+  let statement := MessageData.ofFormatWithInfosM (printStatement premise.name)
+  return m!"{← showName premise.name} : {.nest 4 statement}\n    \
     {showScore premise.score}, {premise.reason}{witness.getD m!""}"
 
 /-- The message of `daps_select`. -/
@@ -59,7 +51,9 @@ elab_rules : tactic
     unless 1 ≤ maxSuggestions && maxSuggestions ≤ 1024 do
       throwError "daps_select shows from 1 to 1024 premises, not {maxSuggestions}"
     let config := { maxSuggestions, hint := hint?.map (·.getString) }
-    withRef keyword do logInfo (showRanking (← rank goal config definitions?.isSome))
+    let ranking ← rank goal config definitions?.isSome
+    withRef keyword do logInfo (showRanking ranking)
+    if ← inEditor then Editor.savePanel keyword (← getRef) ranking
     -- Mathlib's `unusedTactic` linter flags a tactic that returns the very same goal.
     let same ← mkFreshExprSyntheticOpaqueMVar (← goal.getType) (← goal.getTag)
     goal.assign same

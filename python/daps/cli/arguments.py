@@ -2,10 +2,13 @@
 
 import argparse
 import os
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from daps.asking.goals import Position
+from daps.check.rules import Rules
 from daps.evaluate.contest import Contest
 from daps.model.recipe import Recipe
 from daps.release import VERSION
@@ -55,6 +58,14 @@ def _port(text: str) -> int:
     return int(text)
 
 
+def _goal(text: str) -> str | Position:
+    if place := re.fullmatch(r"(.+\.lean):(\d+)(?::(\d+))?", text):
+        return Position(
+            Path(place[1]).absolute(), int(place[2]), int(place[3]) if place[3] else None
+        )
+    return text
+
+
 def _leandojo(add: _AddArgument) -> None:
     purpose = "use a LeanDojo Benchmark in place of the project; name a split, such as …/random"
     add("--leandojo", metavar="DIR", help=purpose)
@@ -98,11 +109,45 @@ def _index(add: _AddArgument) -> None:
 
 
 def _select(add: _AddArgument) -> None:
-    add("statement", help="a Lean proposition, such as '∀ a b : Nat, a + b = b + a'")
+    add(
+        "statement",
+        type=_goal,
+        metavar="GOAL",
+        help="a Lean proposition, such as '∀ a b : Nat, a + b = b + a'; a theorem; a goal as Lean "
+        "prints it; or FILE.lean:LINE[:COLUMN]",
+    )
     _imports(add, "what to import; repeatable (default: the project's libraries)")
     _count(add, "--count -k", 1, 32, "how many premises")
     add("--hint", default="", metavar="WORDS", help="favour these words in names and docstrings")
     add("--definitions", action="store_true", help="rank definitions and instances too")
+
+
+def _check(add: _AddArgument) -> None:
+    purpose = "libraries, programs or modules to build and check (default: Lake's default targets)"
+    add("targets", nargs="*", metavar="TARGET", help=purpose)
+    for flag, purpose in (
+        (
+            "--allow",
+            "allow this axiom beside the standard three; repeatable, and * matches any text",
+        ),
+        ("--forbid", "forbid this axiom, such as Classical.choice; likewise"),
+    ):
+        add(flag, action="append", default=[], metavar="AXIOM", help=purpose)
+    add("--baseline", metavar="FILE", help="fail only on findings that are not in this file")
+    add("--write-baseline", metavar="FILE", help="record all findings there as known")
+    add("--changed-since", metavar="REF", help="report only what changes since this git ref affect")
+    _count(add, "--count -k", 0, Rules.count, "premises for each `sorry`; 0 needs no index")
+    add("--prove", action="store_true", help="run the hammer on each `sorry`")
+    add("--fix", action="store_true", help="prove, write the proofs, and pin `+suggestions` calls")
+    add("--diff", action="store_true", help="print what --fix would change, and write nothing")
+    _count(add, "--seconds", 1, Rules.seconds, "the hammer's limit on each goal")
+    add(
+        "--github",
+        action="store_true",
+        default=os.environ.get("GITHUB_ACTIONS") == "true",
+        help="print GitHub annotations too (default: within GitHub Actions)",
+    )
+    add("--sarif", type=Path, metavar="FILE", help="also write the findings there as SARIF")
 
 
 def _graph(add: _AddArgument) -> None:
@@ -196,7 +241,14 @@ _COMMANDS: dict[str, tuple[str, Callable[[_AddArgument], None] | None, bool]] = 
     "stop": ("stop the server", None, False),
     "doctor": ("check the installation, and say how to mend it", None, True),
     "index": ("index a project now, ahead of its first query", _index, True),
-    "select": ("rank premises for a statement", _select, True),
+    "select": ("rank premises for a statement, or at a position of a file", _select, True),
+    "check": (
+        "build, and report what rests on `sorry` or on other axioms; exit with 1 on findings",
+        _check,
+        True,
+    ),
+    "editor": ("set up hovers and code actions for projects that do not require DAPS", None, True),
+    "mcp": ("serve the project to an agent over the Model Context Protocol", None, True),
     "graph": ("count, export or draw the typed dependency graph", _graph, True),
     "eval": ("measure DAPS beside Lean's own selectors", _eval, True),
     "train": ("train a model, or go on after a kill; needs the `train` extra", _train, True),
@@ -214,7 +266,8 @@ def parser() -> argparse.ArgumentParser:
     for name, (purpose, add_options, in_project) in _COMMANDS.items():
         description = f"{purpose[0].upper()}{purpose[1:]}."
         add = commands.add_parser(name, help=purpose, description=description).add_argument
-        add("--json", action="store_true", help="print JSON")
+        if name != "mcp":
+            add("--json", action="store_true", help="print JSON")
         if in_project:
             where = "a built Lean project (default: here)"
             add("--project", "-p", default=".", metavar="DIR", help=where)

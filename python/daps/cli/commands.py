@@ -1,20 +1,19 @@
 """The commands that report: each calls `daps.Client` and shows the result."""
 
 import json
+import shlex
 import sys
 from argparse import Namespace
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import asdict
 from typing import Any, NamedTuple
 
 from rich import box
 from rich.console import Console, Group, RenderableType
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 from rich.table import Table
 from rich.text import Text
 
-from daps.client import Client, OnProgress
+from daps.cli.progress import progress_bar
+from daps.client import Client
 from daps.evaluate.contest import Contest
 from daps.model.recipe import Recipe
 
@@ -23,24 +22,6 @@ class _Report(NamedTuple):
     data: Any
     shown: RenderableType
     exit_code: int = 0
-
-
-@contextmanager
-def _progress_bar() -> Iterator[OnProgress]:
-    """A bar on a terminal; elsewhere, a line for each stage."""
-    console = Console(stderr=True)
-    columns = ("{task.description}", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
-    with Progress(
-        *columns, console=console, transient=True, disable=not console.is_terminal
-    ) as bar:
-        task = bar.add_task("", visible=False)
-
-        def show(stage: str, done: int, total: int) -> None:
-            if not console.is_terminal and stage != bar.tasks[0].description:
-                print(f"daps: {stage}", file=sys.stderr)
-            bar.update(task, description=stage, completed=done, total=total or None, visible=True)
-
-        yield show
 
 
 def _status(client: Client, arguments: Namespace) -> _Report:
@@ -82,6 +63,15 @@ def _select(client: Client, arguments: Namespace) -> _Report:
         for p in premises
     ]
     return _Report([asdict(premise) for premise in premises], Text("\n").join(lines))
+
+
+def _editor(client: Client, arguments: Namespace) -> _Report:
+    worker = client.prepare_editor()
+    return _Report(
+        {"LEAN_WORKER_PATH": str(worker)},
+        "The plugin is built. Put this line in your shell's profile, and restart your editor:\n\n"
+        f"export LEAN_WORKER_PATH={shlex.quote(str(worker))}",
+    )
 
 
 def _graph(client: Client, arguments: Namespace) -> _Report:
@@ -199,6 +189,7 @@ _COMMANDS = {
     "doctor": _doctor,
     "index": _index,
     "select": _select,
+    "editor": _editor,
     "graph": _graph,
     "eval": _eval,
     "train": _train,
@@ -206,7 +197,7 @@ _COMMANDS = {
 
 
 def run(arguments: Namespace) -> int:
-    with _progress_bar() as on_progress:
+    with progress_bar() as on_progress:
         client = Client(getattr(arguments, "project", "."), on_progress=on_progress)
         report = _COMMANDS[arguments.command](client, arguments)
     if arguments.json:

@@ -13,6 +13,17 @@ def main() -> None:
             from daps.cli.serve import serve
 
             sys.exit(serve(arguments))
+        if arguments.command == "check":
+            from daps.cli.check import check
+
+            sys.exit(check(arguments))
+        if arguments.command == "mcp":
+            from daps.agents import server
+            from daps.client import Client
+
+            with Client(arguments.project) as client:
+                server(client).run()
+            return
         from daps.cli.commands import run
 
         sys.exit(run(arguments))

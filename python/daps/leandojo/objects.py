@@ -42,9 +42,9 @@ def split_state(state: str) -> tuple[list[tuple[list[str], str]], str]:
     return hypotheses, target.partition("\n\n")[0].strip()
 
 
-def statement_of(state: TacticState) -> str:
-    """The first goal as a proposition that Lean can parse."""
-    hypotheses, target = split_state(state.pp)
+def statement_of(state: str) -> str:
+    """The first goal of a printed state, as a proposition that Lean can parse."""
+    hypotheses, target = split_state(state)
     if not target:
         raise DapsError("the state has no goal")
     binders = []

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -19,6 +20,7 @@ from daps.library.modules import (
     Import,
     Outline,
     SearchPath,
+    importers,
     not_built,
     olean_parts,
     visible_modules,
@@ -104,13 +106,18 @@ class Indexer:
         roots: Iterable[str],
         progress: Progress,
         on_shard: Callable[[], None] = lambda: None,
+        is_lenient: bool = False,
     ) -> None:
-        """Fills `progress` with the outlines of `roots` and their imports, all with shards."""
+        """
+        Fills `progress` with the outlines of `roots` and their imports, all with shards. A lenient
+        refresh leaves out modules that cannot be read, and their importers.
+        """
         toolchain = Toolchain(folders, self.home)
         refresh = _Refresh(self, SearchPath(folders), toolchain, progress)
         try:
             with refresh.workers:
-                refresh.discover(roots, read=True)
+                if not refresh.discover(roots, read=True, is_lenient=is_lenient):
+                    refresh.drop_incomplete()
                 refresh.extract(on_shard)
         finally:
             if refresh.hashed_files:
@@ -157,15 +164,22 @@ class _Refresh:
         self.progress.missing.add(module)
         return Entry(stamp, *self.workers.extractor().outline(module, key, parts))
 
-    def discover(self, roots: Iterable[str], read: bool) -> bool:
-        """Walks the imports. Without `read` it stops at changed modules, and then returns False."""
+    def discover(self, roots: Iterable[str], read: bool, is_lenient: bool = False) -> bool:
+        """Walks the imports, for whether it found all. Without `read` it stops at changed ones."""
+
+        def attempt(find: Callable[[str], Entry | None], module: str) -> Entry | None:
+            with suppress(*[DapsError] * is_lenient):
+                return find(module)
+            return None
+
         frontier = list(dict.fromkeys(roots))
         visited = set(frontier)
         while frontier:
-            level = {module: self._recall(module) for module in frontier}
+            level = {module: attempt(self._recall, module) for module in frontier}
             if read:
                 changed = [module for module, known in level.items() if known is None]
-                level.update(zip(changed, self.workers.map(self._read, changed), strict=True))
+                entries = self.workers.map(partial(attempt, self._read), changed)
+                level.update(zip(changed, entries, strict=True))
             frontier = []
             for module, known in level.items():
                 if known:
@@ -176,6 +190,13 @@ class _Refresh:
                             visited.add(edge.module)
                             frontier.append(edge.module)
         return len(self.found) == len(visited)
+
+    def drop_incomplete(self) -> None:
+        imports = {module: known.outline.imported for module, known in self.found.items()}
+        absent = {name for names in imports.values() for name in names} - imports.keys()
+        for module in importers(imports, absent) - absent:
+            del self.found[module], self.progress.outlines[module]
+        self.progress.missing &= self.found.keys()
 
     def extract(self, on_shard: Callable[[], None]) -> None:
         if not self.progress.missing:

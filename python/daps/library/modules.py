@@ -2,8 +2,8 @@
 
 import os
 import re
-from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,6 +24,10 @@ class Outline(NamedTuple):
     key: str
     is_module: bool
     imports: tuple[Import, ...]
+
+    @property
+    def imported(self) -> list[str]:
+        return [edge.module for edge in self.imports]
 
 
 class Sight(NamedTuple):
@@ -73,8 +77,22 @@ def not_built(module: str) -> DapsError:
     )
 
 
-def built_modules(folder: Path) -> Iterator[str]:
-    return (module_name(path.relative_to(folder)) for path in sorted(folder.rglob("*.olean")))
+def built_modules(folder: Path, pattern: str = "**/*.olean") -> Iterator[str]:
+    return (module_name(path.relative_to(folder)) for path in sorted(folder.glob(pattern)))
+
+
+def importers(imports: Mapping[str, Iterable[str]], modules: Iterable[str]) -> set[str]:
+    """`modules`, and all that import one of them, directly or not."""
+    users = defaultdict(list)
+    for module, imported in imports.items():
+        for name in imported:
+            users[name].append(module)
+    found, pending = set(), list(modules)
+    while pending:
+        if (module := pending.pop()) not in found:
+            found.add(module)
+            pending += users[module]
+    return found
 
 
 def olean_parts(olean: str) -> list[str]:

@@ -56,7 +56,7 @@ class Toolchain:
             )
         installed = (self.library / "Init.olean").stat()
         self.identity = f"{self.root}:{installed.st_ino}:{installed.st_ctime_ns}"
-        sources = digest_files(sorted(LEAN_SOURCES.rglob("*.lean")))
+        sources = digest_files(sorted(LEAN_SOURCES.rglob("*.*")))
         self.tools = (
             home
             / "tools"
@@ -78,15 +78,19 @@ class Toolchain:
                 "toolchain",
             )
 
-    def environment(self, search_path: Sequence[str] = ()) -> dict[str, str]:
+    def environment(
+        self, search_path: Sequence[str] = (), with_tools: bool = True
+    ) -> dict[str, str]:
         """The environment in which Lean finds the compiled tools, and then `search_path`."""
         # The server outlives the project that started it, whose settings must not carry over.
         kept = {k: v for k, v in os.environ.items() if not k.startswith("LEAN_")}
         kept.pop("LD_LIBRARY_PATH", None)
-        return kept | {"LEAN_PATH": os.pathsep.join([str(self.tools), *search_path])}
+        return kept | {
+            "LEAN_PATH": os.pathsep.join([*[str(self.tools)] * with_tools, *search_path])
+        }
 
-    def compile_tools(self, modules: Sequence[str]) -> None:
-        """Compiles some of DAPS's Lean modules, and those they import, unless that is done."""
+    def compile_tools(self, modules: Sequence[str]) -> list[str]:
+        """Compiles some of DAPS's modules and those they import, unless done, and lists all."""
         jobs: dict[str, Future[None]] = {}
 
         def compile_after(imported: list[Future[None]], module: str) -> None:
@@ -104,6 +108,7 @@ class Toolchain:
         with ThreadPoolExecutor(_COMPILERS) as pool:
             for job in [start(module) for module in modules]:
                 job.result()
+        return list(jobs)
 
     def _compile(self, module: str) -> None:
         source, target = _source_of(module), self.tools.joinpath(*module.split("."))
@@ -113,14 +118,8 @@ class Toolchain:
         with FileLock(target.with_suffix(".lock")):
             if target.with_suffix(".done").exists():
                 return
-            command: list[str | Path] = [
-                self.lean,
-                "-R",
-                LEAN_SOURCES,
-                "-o",
-                target.with_suffix(".olean"),
-                source,
-            ]
+            outputs = ("-o", target.with_suffix(".olean"), "-c", target.with_suffix(".c"))
+            command = [str(part) for part in (self.lean, "-R", LEAN_SOURCES, *outputs, source)]
             run = subprocess.run(command, env=self.environment(), capture_output=True, text=True)
             if run.returncode:
                 raise DapsError(

@@ -54,7 +54,7 @@ class Imported:
         own = components(header.module)
         prefixes = [".".join(own[:depth]) + "." for depth in range(len(own), 0, -1)]
         kinship: dict[str, int] = {}
-        seen = np.zeros(store.shard_count + 1, bool)
+        self.sees_shard = seen = np.zeros(store.shard_count + 1, bool)
         private = []
         for module, sight in visible_modules(header.imports, header.is_module, outlines).items():
             span = shard_rows.get(outlines[module].key)

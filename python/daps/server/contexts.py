@@ -15,6 +15,8 @@ from daps.errors import DapsError
 from daps.library.indexer import Indexer, Progress
 from daps.library.lemmas import Record, to_columns
 from daps.library.snapshot import Snapshot
+from daps.library.store import Store
+from daps.library.unimported import importable_modules, with_all_imported
 from daps.library.view import Header, Imported, View
 from daps.model.devices import engine_for
 from daps.rank.dense import DenseIndex
@@ -53,6 +55,12 @@ class Context:
     embedded: "Future[None]" = field(default_factory=Future)
     opened: float = field(default_factory=time.monotonic)
     used: float = field(default_factory=time.monotonic)
+    # Whether it also sees every built module that the file could import.
+    is_wide: bool = False
+
+    def module_of(self, store: Store, row: int) -> str | None:
+        outlines = list(self.progress.outlines.values())
+        return next((o.name for o in outlines if row in store.shard_rows.get(o.key, ())), None)
 
 
 class Contexts:
@@ -68,6 +76,7 @@ class Contexts:
             engine = engine_for(model, device)
             self.dense = DenseIndex(model, self.store, indexer.shards.folder, engine)
         self.workspaces: dict[tuple[str, ...], Workspace] = {}
+        self._wide_workspaces: dict[tuple[str, ...], Workspace] = {}
         self._contexts: OrderedDict[str, Context] = OrderedDict()
         self._views: list[View] = []
         self._file_rows: dict[bytes, int] = {}
@@ -75,7 +84,21 @@ class Contexts:
     def open(self, folders: tuple[str, ...], header: Header) -> str:
         if folders not in self.workspaces:
             self.workspaces[folders] = Workspace(folders)
-        context, handle = Context(self.workspaces[folders], header), secrets.token_hex(8)
+        handle = secrets.token_hex(8)
+        self._start(handle, Context(self.workspaces[folders], header))
+        return handle
+
+    def widened(self, handle: str) -> Context:
+        """The wide context beside this one. Its index is started by the first call."""
+        narrow = self.get(handle)
+        if f"{handle}+" not in self._contexts:
+            # With a lock of its own, so that no file queues behind modules that nobody imports.
+            folders = narrow.workspace.folders
+            workspace = self._wide_workspaces.setdefault(folders, Workspace(folders))
+            self._start(f"{handle}+", Context(workspace, narrow.header, is_wide=True))
+        return self.get(f"{handle}+")
+
+    def _start(self, handle: str, context: Context) -> None:
         background = ThreadPoolExecutor(1)
         context.imported = background.submit(self._refresh, context)
         context.embedded = background.submit(self._embed, context)
@@ -83,7 +106,6 @@ class Contexts:
         self._contexts[handle] = context
         if len(self._contexts) > _MAX_CONTEXTS:
             self._contexts.popitem(last=False)
-        return handle
 
     def get(self, handle: str) -> Context:
         if handle not in self._contexts:
@@ -101,8 +123,10 @@ class Contexts:
 
     def _index(self, context: Context) -> None:
         workspace, roots = context.workspace, [edge.module for edge in context.header.imports]
+        if context.is_wide:
+            roots += importable_modules(workspace.folders)
         # A file whose imports are all indexed does not queue behind another's first index.
-        if workspace.reading.locked() and self.indexer.recall(
+        elif workspace.reading.locked() and self.indexer.recall(
             workspace.folders, roots, context.progress
         ):
             return
@@ -118,7 +142,7 @@ class Contexts:
                     # Loading may take a tenth of a first index's time at most.
                     due = began + _PARTIAL_LOAD_SECONDS + 10 * (time.monotonic() - began)
 
-            self.indexer.refresh(workspace.folders, roots, progress, load_if_due)
+            self.indexer.refresh(workspace.folders, roots, progress, load_if_due, context.is_wide)
         if progress.extracted_modules:
             seconds = time.monotonic() - started
             _log.info("indexed %d modules in %.1f s", progress.extracted_modules, seconds)
@@ -129,8 +153,11 @@ class Contexts:
             self._load(context.progress)
 
         self.indexer.healing(index_and_load)
+        header, outlines = context.header, context.progress.outlines
+        if context.is_wide:
+            header, outlines = with_all_imported(header, outlines)
         with self.store.lock:
-            return Imported(self.store, context.header, context.progress.outlines)
+            return Imported(self.store, header, outlines)
 
     def _embed(self, context: Context) -> None:
         context.imported.result()

@@ -66,7 +66,13 @@ class _Loop:
         if method == "listen":
             return self.listeners.listen(params)
         service = self.service
-        handlers = {"open": service.open, "select": service.select, "status": self._status}
+        handlers = {
+            "open": service.open,
+            "select": service.select,
+            "unimported": service.unimported,
+            "users": service.users,
+            "status": self._status,
+        }
         if method not in handlers:
             raise DapsError(f"there is no method `{method}`", "bad_request")
         return handlers[method](params, request.arrived)

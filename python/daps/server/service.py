@@ -13,8 +13,10 @@ from daps.errors import DapsError
 from daps.library.indexer import Indexer
 from daps.library.lemmas import DEFINITION, PLUMBING, Record, name_ids
 from daps.library.modules import Import
-from daps.library.sources import declaration_text
-from daps.library.view import PREMISE, Header
+from daps.library.sources import Declared, find_declaration
+from daps.library.unimported import statement_in
+from daps.library.users import users_of
+from daps.library.view import HIDDEN, PREMISE, Header
 from daps.rank.dependencies import DependencyRanking, rank_dependencies
 from daps.rank.hints import MAX_HINT_LENGTH
 from daps.rank.model import Model
@@ -27,6 +29,8 @@ from daps.server.protocol import Fields, field
 
 MAX_PAGE = 20_000
 _MAX_SIBLINGS = 32
+# The probability from which a premise is worth an import.
+_STRONG_MATCH = 0.25
 
 
 def _described_lemma(entry: object) -> tuple[bytes, Record]:
@@ -136,19 +140,23 @@ class Service:
             return rank_dependencies(self._ranker, ranking, stated)
         return ranking
 
+    def _declared(self, context: Context, params: Fields, row: int) -> tuple[str, Declared | None]:
+        """An imported row's module and source."""
+        store, folders = self._contexts.store, context.workspace.folders
+        source_path = [str(folder) for folder in field(params, "source_path", list, [])]
+        if not (module := context.module_of(store, row)):
+            return "", None
+        return module, find_declaration(module, store.name(row), folders, source_path)
+
     def _for_hammer(
         self, context: Context, params: Fields, ranking: Ranking | DependencyRanking
     ) -> Fields:
         if params.get("caller") != "daps_hammer" or not isinstance(ranking, Ranking):
             return {}
-        store, folders = self._contexts.store, context.workspace.folders
-        source_path = [str(folder) for folder in field(params, "source_path", list, [])]
+        store = self._contexts.store
 
         def text_of(row: int) -> str:
-            for module, outline in list(context.progress.outlines.items()):
-                if row in store.shard_rows.get(outline.key, ()):
-                    return declaration_text(module, store.name(row), folders, source_path)
-            return ""
+            return (self._declared(context, params, row)[1] or Declared()).text
 
         wanted = min(field(params, "siblings", int, 0), _MAX_SIBLINGS)
         return {
@@ -186,6 +194,46 @@ class Service:
             "more": more,
             "progress": progress,
         }
+
+    def unimported(self, params: Fields, arrived: float) -> Fields | None:
+        contexts, handle = self._contexts, field(params, "context", str)
+        self._learn(params)
+        context = contexts.get(handle)
+        # The file's own index comes first.
+        waiting = context if self._progress(context) else contexts.widened(handle)
+        if progress := self._progress(waiting):
+            waits = field(params, "waits", bool, False)
+            if waits and self._should_wait(waiting, params, arrived):
+                return None
+            return {"premises": [], "progress": progress}
+        with contexts.store.lock:
+            ranking = self._rank(waiting, params, True)
+            assert isinstance(ranking, Ranking)
+            is_strong = ranking.probabilities >= _STRONG_MATCH
+            rows, scores = ranking.candidates[ranking.order][is_strong], ranking.probabilities
+            seen, premises = context.imported.result().state, []
+            for row, score in zip(rows.tolist(), scores.tolist(), strict=False):
+                if row >= len(seen) or seen[row] == HIDDEN:
+                    module, declared = self._declared(waiting, params, row)
+                    if declared:
+                        name, statement = contexts.store.name(row), statement_in(declared)
+                        premises.append([name, score, module, max(1, declared.line), statement])
+        return {"premises": premises[: field(params, "count", int)]}
+
+    def users(self, params: Fields, arrived: float) -> Fields | None:
+        context, used = (
+            self._contexts.get(field(params, "context", str)),
+            field(params, "id", bytes),
+        )
+        if len(used) != 8:
+            raise DapsError("an `id` has 8 bytes", "bad_request")
+        if progress := self._progress(context):
+            return None if self._should_wait(context, params, arrived) else {"progress": progress}
+        store = self._contexts.store
+        with store.lock:
+            rows = users_of(store, context.imported.result(), used)
+            names = sorted(map(store.name, rows.tolist()))
+        return {"total": len(names), "names": names[: field(params, "count", int)]}
 
     def status(self, params: Fields, arrived: float) -> Fields | None:
         contexts = self._contexts

@@ -1,0 +1,136 @@
+module
+
+public import Daps.Editor.Hole
+public import DapsTools.Frontend
+import Daps.Hammer.Run
+import DapsTools.Steps
+import Lean.Elab.Binders
+import Lean.Elab.SyntheticMVars
+
+/-! The goals that scripts and agents ask about: given as text, or at a position of a file. -/
+
+public section
+
+namespace Daps
+open Lean Meta Elab Editor Hammer
+
+/-- Fails on what would run code or switch a check off. Text from an agent is not trusted. -/
+def screen (stx : Syntax) : CoreM Unit := do
+  let isBanned : Syntax → Bool
+    | .atom _ word => ["run_", "by_elab", "unsafe", "include_", "eval%", "#eval"].any
+      fun (start : String) => word.trimAscii.startsWith start
+    | node@(.node _ kind _) => kind matches .str _ "set_option" && node[1].getId.getRoot == `debug
+    | _ => false
+  if let some found := stx.find? isBanned then
+    let word := if found.isAtom then found.getAtomVal else s!"set_option {found[1].getId}"
+    throwError "`{word}` is refused: it runs code, reads files or switches a check off"
+
+/-- A goal as text. -/
+structure GoalText where
+  /-- A proposition. With `isSignature`: binders, a colon, a proposition, and any `:= …`. -/
+  statement : String
+  /-- Which of the two. -/
+  isSignature : Bool
+  /-- Lean cannot read all that it prints. With this, such parts are left out. -/
+  isLenient : Bool
+  /-- For each binder that is a hypothesis, whether its name may be used. -/
+  hypotheses : Array Bool
+  deriving FromJson
+
+private def signatureParser : Parser.Parser :=
+  Parser.Command.declSig >> Parser.optional (Parser.symbol " := " >> Parser.termParser)
+
+/-- The statement, and how many of its binders stood before the colon. -/
+private def elabStatement (goal : GoalText) : TermElabM (Expr × Nat) := do
+  unless goal.isSignature do
+    let stx ← parseOrFail (Parser.categoryParserFn `term) goal.statement
+    screen stx
+    return (← Term.withSynthesize (Term.elabType stx), 0)
+  let signature := (← parseOrFail (Parser.node nullKind signatureParser).fn goal.statement)[0]
+  screen signature
+  Term.withSynthesize <| Term.elabBinders signature[0].getArgs fun binders => do
+    let target ← Term.withSynthesize (Term.elabType signature[1][1])
+    return (← mkForallFVars binders target, binders.size)
+
+private def GoalText.toGoal (goal : GoalText) : TermElabM MVarId := do
+  let elaborate := elabStatement goal
+  let (statement, binders) ← if goal.isLenient then elaborate else Term.withoutErrToSorry elaborate
+  let statement ← Term.levelMVarToParam (← instantiateMVars statement)
+  if !goal.isLenient && statement.hasMVar then
+    throwError "the goal has a part that Lean cannot infer:{indentExpr statement}"
+  let (_, whole) ← (← mkFreshExprSyntheticOpaqueMVar statement).mvarId!.introNP binders
+  goal.hypotheses.foldlM (init := whole) fun goal isNamed =>
+    return (← if isNamed then goal.intro1P else goal.intro1).2
+
+/-- A place for goals in the current state. -/
+def currentSpot : MetaM Spot :=
+  return { context := { ← CommandContextInfo.save with }, before := ← getEnv, goals := pure [] }
+
+/-- The same place, with this goal. -/
+def Editor.Spot.withGoal (spot : Spot) (goal : GoalText) : Spot :=
+  { spot with goals := return [← goal.toGoal.run'] }
+
+/-- The command as the editor's code takes it. -/
+def Replayed.elaborated (replayed : Replayed) : Elaborated :=
+  { stx := replayed.command, trees := replayed.trees.toArray
+    before := replayed.before.commandState.env }
+
+/-- A point of a file's text. -/
+structure FilePosition where
+  /-- The file's path. -/
+  source : String
+  /-- Its text, saved or not. -/
+  text : String
+  /-- From 1. -/
+  line : Nat
+  /-- From 0, in characters. With none: the line's first `sorry`, or else its first tactic. -/
+  column : Option Nat
+  deriving FromJson
+
+/-- The text that was last asked about, and its commands so far. -/
+abbrev Progress := IO.Ref (String × Array Replayed)
+
+/-- The commands up to the one that has `stop`. Those above the first change are not run again. -/
+private def replayUpTo (progress : Progress) (input : Parser.InputContext) (stop : String.Pos.Raw) :
+    Command.CommandElabM (Array Replayed) := do
+  let (text, (earlier, done)) := (input.fileMap.source, ← progress.get)
+  let same := text.firstDiffPos earlier
+  -- The parser ends a command only once it has seen the start of the next.
+  let mut done := if text == earlier then done
+    else (done.takeWhile (·.after.parserState.pos < same)).pop
+  repeat
+    if done.back?.any fun last => last.isLast || stop < last.after.parserState.pos then break
+    done := done.push (← replayCommand input (← (done.back?.map (·.after)).getDM (startReplay input)))
+  progress.set (text, done)
+  return done
+
+/-- The goals at a position. -/
+def FilePosition.spot (place : FilePosition) (progress : Progress) : Command.CommandElabM Spot := do
+  let input := Parser.mkInputContext place.text place.source
+  let map := input.fileMap
+  let (start, next) := (map.lineStart place.line, map.ofPosition ⟨place.line + 1, 0⟩)
+  let line := String.Pos.Raw.extract map.source start next
+  let indentation := (line.takeWhile (· == ' ')).copy.length
+  let position := map.ofPosition ⟨place.line, place.column.getD indentation⟩
+  let done ← replayUpTo progress input position
+  let failure {α} : Command.CommandElabM α := do
+    let errors := done.back?.elim [] (·.after.commandState.messages.toList)
+    let nearest? := errors.findRev? fun message =>
+      message.severity == .error && message.pos.line ≤ place.line
+    throwError "no goal is open at line {place.line} of {place.source}. Give a position inside a \
+      proof, such as that of a `sorry`{nearest?.elim m!"" fun error =>
+        m!". Line {error.pos.line} has an error: {error.data}"}"
+  let some replayed := done.findRev? (·.command.getPos?.any (· ≤ position) ) |>.bind fun found =>
+      if found.isLast then done.pop.back? else found
+    | failure
+  let command := replayed.elaborated
+  let isAsked (range : Syntax.Range) := if place.column.isSome then range.contains position true
+    else start ≤ range.start && range.start < next
+  if let some hole := command.holes.find? (isAsked ·.range) then return hole.spot
+  let first? := if place.column.isSome then none
+    else (stepsOf replayed.command replayed.trees).find? (isAsked ·.range)
+  let some spot := command.spotAt? map (first?.elim position (·.range.start)) | failure
+  let isOpen ← (spot.run fun goals => do isProp (← goals.head!.getType)).toBaseIO
+  if isOpen matches .ok true then return spot else failure
+
+end Daps

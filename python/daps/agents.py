@@ -1,0 +1,132 @@
+"""`daps mcp`: `daps.Client` as tools of the Model Context Protocol."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Annotated
+
+from mcp.server import MCPServer
+from mcp.server.mcpserver.exceptions import ToolError
+from mcp.types import ToolAnnotations
+from pydantic import Field
+
+from daps.asking.answers import Declaration, Premise, Verdict
+from daps.asking.goals import Position
+from daps.client import Client
+from daps.errors import DapsError
+from daps.release import VERSION
+
+_INSTRUCTIONS = """Lemma selection and proof search for one built Lean 4 project, offline.
+Name a goal either as `goal` text or as `file` and `line`. A position sees the lemmas above it in
+that file, built or not; text sees the project's built libraries."""
+
+Text = Annotated[
+    str | None,
+    Field(
+        description="A proposition, a `theorem` or `example` statement, or a goal as Lean prints "
+        "it, with `⊢` starting a line. `open Foo in …` works in a proposition"
+    ),
+]
+File = Annotated[str | None, Field(description="A .lean file, absolute or from the project's root")]
+Line = Annotated[int | None, Field(description="From 1")]
+Column = Annotated[
+    int | None,
+    Field(description="From 1, in characters. Default: the line's first `sorry` or tactic"),
+]
+Imports = Annotated[
+    list[str] | None, Field(description="What text may see. Default: the project's libraries")
+]
+
+
+@dataclass
+class Premises:
+    premises: list[Premise]
+
+
+def _goal(
+    goal: str | None, file: str | None, line: int | None, column: int | None
+) -> str | Position:
+    if goal is not None and file is None:
+        return goal
+    if goal is None and file is not None and line is not None:
+        return Position(file, line, column)
+    raise DapsError("give either `goal`, or `file` and `line`")
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    """The SDK passes on the message of its own exception only."""
+    try:
+        yield
+    except DapsError as error:
+        raise ToolError(str(error)) from error
+
+
+def server(client: Client) -> MCPServer:
+    tools = MCPServer("daps", instructions=_INSTRUCTIONS, version=VERSION, log_level="WARNING")
+    tool = tools.tool(annotations=ToolAnnotations(read_only_hint=True, open_world_hint=False))
+
+    @tool
+    def premises(
+        goal: Text = None,
+        file: File = None,
+        line: Line = None,
+        column: Column = None,
+        imports: Imports = None,
+        count: int = 16,
+        hint: Annotated[str, Field(description="Words to favour in names and docstrings")] = "",
+    ) -> Premises:
+        """The lemmas that a proof of the goal most likely needs, best first, with statements."""
+        with _explained():
+            asked = _goal(goal, file, line, column)
+            return Premises(client.select(asked, imports=imports or (), count=count, hint=hint))
+
+    @tool
+    def premise_block(
+        goal: Text = None,
+        file: File = None,
+        line: Line = None,
+        column: Column = None,
+        imports: Imports = None,
+        tokens: int = 1000,
+    ) -> str:
+        """The best premises as `name : statement` lines for a prompt, within a token budget."""
+        with _explained():
+            return client.prompt(_goal(goal, file, line, column), tokens, imports=imports or ())
+
+    @tool
+    def hammer(
+        goal: Text = None,
+        file: File = None,
+        line: Line = None,
+        column: Column = None,
+        imports: Imports = None,
+        seconds: float = 5,
+    ) -> Verdict:
+        """Searches for tactics that close the goal. Lean's kernel has checked any `proof`."""
+        with _explained():
+            asked = _goal(goal, file, line, column)
+            return client.hammer(asked, imports=imports or (), seconds=seconds)
+
+    @tool
+    def check_proof(
+        proof: Annotated[str, Field(description="Tactics, as they would follow `by`")],
+        goal: Text = None,
+        file: File = None,
+        line: Line = None,
+        column: Column = None,
+        imports: Imports = None,
+        seconds: float = 30,
+    ) -> Verdict:
+        """Runs tactics on the goal. `error` is null only if they prove it, with no `sorry`."""
+        with _explained():
+            asked = _goal(goal, file, line, column)
+            return client.check_proof(asked, proof, imports=imports or (), seconds=seconds)
+
+    @tool
+    def declaration(name: str, imports: Imports = None, users: int = 50) -> Declaration:
+        """A declaration by its full name: statement, docstring, place, what it uses, its users."""
+        with _explained():
+            return client.declaration(name, imports=imports or (), users=users)
+
+    return tools

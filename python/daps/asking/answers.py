@@ -1,0 +1,43 @@
+"""What `daps.Client` returns."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Premise:
+    """A suggested lemma. `score` is the probability that the proof uses it."""
+
+    name: str
+    score: float
+    statement: str
+    module: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """A goal as Lean prints it, with tactics that the kernel has accepted or else an error."""
+
+    goal: str
+    proof: str | None
+    error: str | None
+    # Lemmas that rest on `sorry`, other axioms than the standard three, and the like.
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class Declaration:
+    """A constant, what it uses, and the imported declarations that use it."""
+
+    name: str
+    kind: str
+    statement: str
+    docstring: str
+    module: str
+    file: str | None
+    line: int | None
+    axioms: list[str]
+    statement_uses: list[str]
+    proof_uses: list[str]
+    users: list[str]
+    user_count: int

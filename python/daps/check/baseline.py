@@ -1,0 +1,55 @@
+"""A file of known findings. It has no positions, so that edits and moves do not outdate it."""
+
+import json
+import os
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+
+from daps.check.findings import Finding
+from daps.errors import DapsError
+from daps.storage import write_atomically
+
+BASELINE_FORMAT = 1
+_FIELDS = ("declaration", "kind", "subject")
+Baseline = Counter[tuple[str, ...]]
+
+
+def key_of(finding: Finding) -> tuple[str, ...]:
+    return finding.declaration or finding.module, finding.kind, finding.subject
+
+
+def read_baseline(path: str | os.PathLike[str]) -> Baseline:
+    problem = f"cannot read the baseline {path}"
+    try:
+        stored = json.loads(Path(path).read_bytes())
+        if (found := stored["format"]) != BASELINE_FORMAT:
+            raise DapsError(f"{problem}: its format is {found}, and DAPS reads {BASELINE_FORMAT}")
+        return Counter(tuple(entry[name] for name in _FIELDS) for entry in stored["known"])
+    except OSError as error:
+        raise DapsError(f"{problem}: {error.strerror}. Make it with --write-baseline") from error
+    except (ValueError, KeyError, TypeError) as error:
+        raise DapsError(f"{problem}: it is damaged, or no baseline ({error!r})") from error
+
+
+def check_replaceable(path: str | os.PathLike[str]) -> None:
+    """Only a baseline may be written over."""
+    if Path(path).exists():
+        read_baseline(path)
+
+
+def write_baseline(path: str | os.PathLike[str], findings: Iterable[Finding]) -> None:
+    """An entry a line, for small diffs and easy merges."""
+    entries = (dict(zip(_FIELDS, key, strict=True)) for key in sorted(map(key_of, findings)))
+    lines = ",".join(f"\n {json.dumps(entry, ensure_ascii=False)}" for entry in entries)
+    text = f'{{"format": {BASELINE_FORMAT}, "known": [{lines}\n]}}\n'
+    write_atomically(Path(path).resolve(), text.encode(), mode=0o644)
+
+
+def split(findings: Iterable[Finding], baseline: Baseline) -> tuple[list[Finding], list[Finding]]:
+    """The new findings and the known ones. An entry covers one finding."""
+    left, new, known = baseline.copy(), list[Finding](), list[Finding]()
+    for finding in findings:
+        (known if left[key_of(finding)] > 0 else new).append(finding)
+        left[key_of(finding)] -= 1
+    return new, known

@@ -1,0 +1,1 @@
+"""DAPS in the editor, for a project that does not require it."""

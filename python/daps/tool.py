@@ -1,0 +1,89 @@
+"""A Lean process that runs one of `DapsTools`, and answers tasks until it is closed."""
+
+import json
+import subprocess
+import tempfile
+import weakref
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from daps.errors import DapsError
+
+_REPLY = b"daps "
+
+
+def errors_in(output: bytes) -> list[dict[str, Any]]:
+    """The errors among what `lean --json` printed."""
+    messages = (json.loads(line) for line in output.splitlines() if line.startswith(b'{"caption"'))
+    return [message for message in messages if message["severity"] == "error"]
+
+
+def _end(process: "subprocess.Popen[bytes]", scratch: "tempfile.TemporaryDirectory[str]") -> None:
+    with suppress(BrokenPipeError), process:
+        process.kill()
+    scratch.cleanup()
+
+
+class Tool:
+    def __init__(
+        self,
+        name: str,
+        lean: Path,
+        setup: Mapping[str, Any],
+        folder: Path,
+        environment: Mapping[str, str],
+    ) -> None:
+        scratch = tempfile.TemporaryDirectory()
+        source, setup_file, self._log = (
+            Path(scratch.name, n) for n in ("Task.lean", "setup", "log")
+        )
+        source.write_text(f"#daps_{name.lower()}_task\n")
+        setup_file.write_text(json.dumps(setup, ensure_ascii=False), encoding="utf-8")
+        with self._log.open("wb") as log:
+            self._process = subprocess.Popen(
+                [lean, "--json", "--setup", setup_file, source],
+                cwd=folder,
+                env=environment,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=log,
+            )
+        self.close = weakref.finalize(self, _end, self._process, scratch)
+
+    @property
+    def is_running(self) -> bool:
+        return self._process.poll() is None
+
+    def ask(self, task: object) -> Any:
+        try:
+            reply = self._exchange(json.dumps(task, ensure_ascii=False).encode(errors="replace"))
+        except BaseException:
+            # Its next line would be taken for the answer to the next task.
+            self.close()
+            raise
+        if "error" in reply:
+            raise DapsError(f"Lean says: {reply['error']}")
+        return reply["result"]
+
+    def _exchange(self, task: bytes) -> dict[str, Any]:
+        assert self._process.stdin and self._process.stdout
+        with suppress(BrokenPipeError):
+            self._process.stdin.write(task + b"\n")
+            self._process.stdin.flush()
+        printed = []
+        for line in self._process.stdout:
+            if line.startswith(_REPLY + b"{"):
+                reply: dict[str, Any] = json.loads(line.removeprefix(_REPLY))
+                return reply
+            printed.append(line)
+        errors = [message["data"] for message in errors_in(b"".join(printed))]
+        said = errors[0] if errors else self._log.read_text(errors="replace").strip()
+        raise DapsError(f"Lean says: {said or f'nothing, and exits with {self._process.wait()}'}")
+
+    def __enter__(self) -> "Tool":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
