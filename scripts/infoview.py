@@ -97,6 +97,7 @@ def main() -> None:
     parser.add_argument("out", type=Path, help="the PNG file to write")
     parser.add_argument("--wait-for", metavar="TEXT", help="wait until this text is visible")
     parser.add_argument("--click", metavar="TEXT", help="then click it, and print the edits")
+    parser.add_argument("--fold", metavar="TEXT", help="first fold the section with this title")
     parser.add_argument("--dark", action="store_true", help="use VS Code's dark theme")
     parser.add_argument("--width", type=int, default=640, metavar="N", help="in CSS pixels")
     args = parser.parse_args()
@@ -126,6 +127,8 @@ def main() -> None:
             if args.wait_for:
                 page.get_by_text(args.wait_for).filter(visible=True).first.wait_for()
             page.evaluate("settle()")
+            if args.fold:
+                page.get_by_text(args.fold).first.click()
             page.locator("#root").screenshot(path=args.out)
             if args.click:
                 # Prefer the whole text, so that `add_comm` does not hit `Nat.add_comm`.

@@ -3,7 +3,8 @@ import { createElement as h, useContext } from 'react'
 import { EditorContext, InteractiveCode, mapRpcError, useAsync, useRpcSession } from '@leanprover/infoview'
 
 const accent = 'var(--vscode-textLink-foreground)'
-const muted = { color: 'var(--vscode-descriptionForeground)' }
+const muted = { opacity: 0.7 }
+const bold = { '--vscode-editor-font-weight': 'bold', fontWeight: 'bold' }
 
 function useAnswer(method, selection) {
   const session = useRpcSession()
@@ -17,21 +18,25 @@ function Confidence({ score, confidence }) {
     confidence, h('div', { style: track }, h('div', { style: bar })))
 }
 
+function Note({ text }) {
+  return text ? h('span', { style: { ...muted, marginLeft: '0.8em' } }, text.replaceAll('`', '')) : null
+}
+
 function Button({ label, effect, edit }) {
   const editor = useContext(EditorContext)
   const onClick = () => editor.api.applyEdit(edit)
   const link = { className: 'link pointer dim font-code', style: { color: accent }, title: 'Insert', onClick }
-  return h('div', null, h('a', link, label), h('span', { style: muted }, `  ${effect}`))
+  return h('div', null, h('a', link, label), h(Note, { text: effect }))
 }
 
-function Premise({ rank, row, code, buttons }) {
+function Premise({ rank, row, name, statement, buttons }) {
   const style = { display: 'grid', gridTemplateColumns: '1.5em 2.5em minmax(0, 1fr)', gap: '0.6em', margin: '0.6em 0' }
   return h('div', { style },
     h('div', { style: { ...muted, textAlign: 'right' } }, rank),
     h(Confidence, row),
     h('div', null,
-      h('div', { className: 'font-code pre-wrap' }, ...code),
-      row.why && h('div', { style: muted }, row.why.replaceAll('`', '')),
+      h('div', null, h('span', { className: 'font-code', style: bold }, name), h(Note, { text: row.why })),
+      h('div', { className: 'font-code pre-wrap' }, statement),
       ...buttons.map(button => h(Button, button))))
 }
 
@@ -44,11 +49,10 @@ export default function Panel({ selection }) {
   const steps = useAnswer('panelSteps', selection).value ?? []
   const unimported = useAnswer('panelUnimported', selection).value ?? []
   if (rows.state === 'rejected') return h('p', { style: muted }, `DAPS: ${mapRpcError(rows.error).message}`)
-  const elsewhere = unimported.map(row =>
-    h(Premise, { row, code: [h('b', null, row.name), '\n', row.statement], buttons: [row.button] }))
+  const elsewhere = unimported.map(row => h(Premise, { ...row, row, buttons: [row.button] }))
   const premises = (rows.value ?? []).map((row, index) => {
-    const code = [h('b', null, h(InteractiveCode, { fmt: row.name })), ' : ', h(InteractiveCode, { fmt: row.statement })]
-    return h(Premise, { rank: index + 1, row, code, buttons: steps[index] ?? [] })
+    const [name, statement] = [row.name, row.statement].map(fmt => h(InteractiveCode, { fmt }))
+    return h(Premise, { rank: index + 1, row, name, statement, buttons: steps[index] ?? [] })
   })
   return h('div', null,
     elsewhere.length > 0 && h(Section, { title: 'Not imported' }, ...elsewhere),
