@@ -1,14 +1,17 @@
 PYTHON ?= python3
-# `scripts/find_lean.py` notes the folder of the Lean that it found or installed.
+# `scripts/toolchain.py` notes the folder of the Lean that it found or installed.
 RUN = PATH="$(CURDIR)/.venv/bin:$$(cat .toolchain/bin-folder):$$PATH"
 
-.PHONY: demo test lint lean
+.PHONY: demo test build lint lean
 
 demo: .venv/base lean
 	$(RUN) && cd examples/demo && lake build Daps && lake lean Demo.lean
 
-test: .venv/dev lean
-	$(RUN) && lake build --wfail Daps DapsTools && pytest
+test: .venv/dev build
+	$(RUN) && pytest
+
+build: lean
+	$(RUN) && lake build --wfail Daps DapsTools
 
 lint: .venv/dev
 	.venv/bin/ruff check
@@ -16,7 +19,7 @@ lint: .venv/dev
 	.venv/bin/mypy
 
 lean: .venv/base
-	@.venv/bin/python scripts/find_lean.py
+	@.venv/bin/python scripts/toolchain.py
 
 .venv/base: pyproject.toml
 	$(PYTHON) -m venv .venv

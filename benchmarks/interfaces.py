@@ -1,4 +1,4 @@
-"""Times the editor's help, `daps.Client` and `daps check` on a built project: interfaces.py PROJECT."""
+"""Times the editor, `daps.Client` and `daps check` on a built project: interfaces.py PROJECT."""
 
 import argparse
 import json
@@ -98,7 +98,8 @@ def client_times(client: Client, theorems: Sequence[str]) -> dict[str, object]:
 def audit_times(client: Client, folder: Path) -> dict[str, object]:
     """A new project above this one. Each theorem uses the last, and each module has one `sorry`."""
     libraries = "".join(f"import {module}\n" for module in client.project.libraries())
-    required = f"name = {json.dumps(package_name(client))}\npath = {json.dumps(str(client.project.folder))}"
+    package = json.loads((client.project.folder / "lake-manifest.json").read_bytes())["name"]
+    required = f"name = {json.dumps(package)}\npath = {json.dumps(str(client.project.folder))}"
     lakefile = 'name = "audited"\ndefaultTargets = ["Audited"]\n[[lean_lib]]\nname = "Audited"\n'
     (folder / "lakefile.toml").write_text(f"{lakefile}[[require]]\n{required}\n")
     (folder / "Audited").mkdir()
@@ -131,10 +132,6 @@ def audit_times(client: Client, folder: Path) -> dict[str, object]:
         "check_with_premises_s": timed(1, *check),
         "print_axioms_s": timed(0, "lake", "lean", "Print.lean"),
     }
-
-
-def package_name(client: Client) -> str:
-    return str(json.loads((client.project.folder / "lake-manifest.json").read_bytes())["name"])
 
 
 def main() -> None:

@@ -3,7 +3,7 @@
 import anyio
 import mcp
 import pytest
-from daps import DapsError, Position
+from daps import Client, DapsError, Position
 from workspace import report
 
 LIBRARY = """/-- Twice <b>as</b> much. -/
@@ -40,7 +40,8 @@ def names(premises):
     "goal",
     [
         MONO,
-        "theorem new {a b : Nat} (h : a ≤ b) : double a ≤ double b := by\r\n  sorry",
+        "/-- Words. -/\n@[simp] private theorem new.{u} {_α : Type u} "
+        "{a b : Nat} (h : a ≤ b) : double a ≤ double b := by\r\n  sorry",
         "example (a b : Nat) (h : a ≤ b): double a ≤ double b",
         "case left\na b : Nat\nh✝ : a ≤ b\n⊢ double a ≤ double b",
     ],
@@ -112,6 +113,27 @@ def test_a_proof_is_accepted_only_by_lean(project, proof, cause):
 def test_a_proof_from_an_unfinished_lemma_says_so(project):
     verdict = project.client.check_proof("double 1 = 2", "exact unfinished")
     assert verdict.notes == ["`unfinished` rests on `sorry`."]
+
+
+def test_neither_a_sorry_in_the_goal_nor_the_theorem_itself_is_a_proof(project):
+    check = project.client.check_proof
+    assert "has a `sorry`" in check("(⟨0, sorry⟩ : Fin 1).val = 1", "sorry").error
+    assert check("(⟨0, sorry⟩ : Fin 1).val = 0", "rfl").notes == [
+        "the goal itself rests on `sorry`."
+    ]
+    restated = "theorem unfinished : double 1 = 2 := sorry"
+    assert "the theorem itself" in check(restated, "exact unfinished").error
+    assert "unfinished" not in project.client.hammer(restated).proof
+    both = Position("New.lean", 1, text="example : 1 = 1 ∧ 1 = 2 := by constructor <;> sorry")
+    assert check(both, "rfl").goal.endswith("⊢ 1 = 2") and check(both, "rfl").error
+
+
+def test_a_file_that_hangs_is_given_up(project):
+    text = "example : True := by sleep 600000; trivial\nexample : True := sorry"
+    with Client(project.folder, home=project.home, lean_timeout=1) as client:
+        with pytest.raises(DapsError, match="did not answer in 1 s"):
+            client.select(Position("New.lean", 2, text=text))
+        assert client.select(Position("New.lean", 1, text="example : 1 ≤ 2 := by"))
 
 
 def test_a_prompt_keeps_to_its_budget(project):

@@ -37,11 +37,12 @@ FILES = {
     "Lib/Users.lean": USERS,
     "Lib/Été à part.lean": "module\r\npublic theorem apart : True := by\r\n  sorry\r\n",
     "Lib/Stray.lean": "theorem stray : False := sorry\n",
+    "dep/Main.lean": "def main : IO Unit := pure ()\n",
     "One.lean": "def main : IO Unit := pure ()\n",
-    "Two.lean": "def main : IO Unit := sorry\n",
+    "app/Main.lean": "def main : IO Unit := sorry\n",
     ".gitignore": ".lake\n",
 }
-TARGETS = '[[lean_lib]]\nname = "One"\n[[lean_lib]]\nname = "Two"\n'
+TARGETS = '[[lean_lib]]\nname = "One"\n[[lean_exe]]\nname = "two"\nroot = "Main"\nsrcDir = "app"\n'
 REQUIRES_DEP = '[[require]]\nname = "dep"\npath = "dep"\n'
 
 
@@ -74,7 +75,6 @@ def test_findings_come_from_compiled_declarations_in_every_format(project, tmp_p
     assert summarised(result["findings"]) == {
         *((name, "sorry", None) for name in ("gap", "hidden", "Box", "count", "apart")),
         ("indirect", "sorry", "gap"),
-        ("unfinished", "sorry", None),
         ("borrowed", "sorry", "unfinished"),
         ("leaps", "axiom", None),
         ("native", "axiom", None),
@@ -111,8 +111,8 @@ def test_axioms_can_be_allowed_and_forbidden_but_sorry_cannot(project):
 
 
 def test_two_modules_may_declare_one_name(project):
-    findings = found(project.daps("check", "One", "Two", "-k", 0, "--json"))["findings"]
-    assert [(f["declaration"], f["file"]) for f in findings] == [("main", "Two.lean")]
+    findings = found(project.daps("check", "One", "app/Main.lean", "-k", 0, "--json"))["findings"]
+    assert [(f["declaration"], f["file"]) for f in findings] == [("main", "app/Main.lean")]
 
 
 def test_only_new_or_changed_gaps_fail(project, tmp_path):
@@ -121,11 +121,14 @@ def test_only_new_or_changed_gaps_fail(project, tmp_path):
     # As an editor on Windows saves it.
     baseline.write_bytes(b"\xef\xbb\xbf" + baseline.read_bytes().replace(b"\n", b"\r\n"))
     finished = FILES["Lib/Été à part.lean"].replace("sorry", "trivial")
-    moved = "\n" + BASIC.replace("Classical.em p", "sorry")
+    moved = "\n" + BASIC.replace("Classical.em p", "sorry").replace("⟨rfl,", "⟨sorry,")
     project.write({"Lib/Été à part.lean": finished, "Lib/Basic.lean": moved})
     try:
         result = found(project.daps("check", "--baseline", baseline, "-k", 0, "--json"))
-        assert summarised(result["findings"]) == {("classical", "sorry", None)}
+        assert summarised(result["findings"]) == {
+            ("classical", "sorry", None),
+            ("gap", "sorry", None),
+        }
         assert result["resolved"] == 1
         result = found(project.daps("check", "--changed-since", "HEAD", "-k", 0, "--json"))
         names = {f["declaration"] for f in result["findings"]}
@@ -133,6 +136,20 @@ def test_only_new_or_changed_gaps_fail(project, tmp_path):
     finally:
         project.command("git", "checkout", ".")
     assert not report(project.daps("check", "--changed-since", "HEAD", "--json"))["findings"]
+
+
+def test_a_change_can_bring_gaps_into_files_that_have_not_changed(workspace):
+    macro = 'macro "finish" : tactic => `(tactic| rfl)\n'
+    user = "import Lib.Macro\ntheorem user : 1 = 1 := by finish\ntheorem old : False := sorry\n"
+    files = {"Lib/Macro.lean": macro, "Lib/User.lean": user, ".gitignore": ".lake"}
+    workspace.lake_project(files | {"Lib.lean": "import Lib.User\n", "Lib/Draft.lean": EASY})
+    workspace.command("lake", "update")
+    workspace.command("git", "init", "-q")
+    commit(workspace)
+    root = "import Lib.User\nimport Lib.Draft\n"
+    workspace.write({"Lib/Macro.lean": macro.replace("rfl", "sorry"), "Lib.lean": root})
+    findings = workspace.client.check(Rules(changed_since="HEAD", count=0)).findings
+    assert {finding.declaration for finding in findings} == {"user", "easy"}
 
 
 @pytest.mark.parametrize(
@@ -177,6 +194,9 @@ def sumTo : Nat → Nat | 0 => 0 | n + 1 => sumTo n + (n + 1)
 """
 OPEN = """import Daps
 def data : Nat := sorry
+variable (n : Nat) (hn : 0 < n) in
+def first : Fin n := ⟨0, sorry⟩
+example (n : Nat) : n + 0 = n := by grind -suggestions
 theorem wrong (n : Nat) : n < n := by daps_select 1; sorry
 """
 
@@ -192,17 +212,18 @@ def test_fix_writes_checked_proofs_and_keeps_every_other_byte(workspace):
     workspace.write({".gitignore": ".lake\n"})
     commit(workspace)
 
-    result = found(workspace.daps("check", "--fix", "--seconds", 3, "--json"))
+    result = found(workspace.daps("check", "--fix", "--seconds", 2, "--json"))
     fixed = work.read_bytes().decode()
     assert result["fixed_files"] == ["Lib/Work.lean"], result["notes"]
     assert not any(word in fixed for word in ("sorry", "daps_", "suggestions", "Daps")), fixed
     assert fixed.startswith("import Lib.Basic\r\n\r\n/-- 𝔸 stays. -/\r\n")
-    assert re.search("⟨rfl, by .*⟩  -- kept\r\n", fixed) and "wrap_eq" in fixed
+    assert re.search("(?s)⟨rfl, .*⟩  -- kept\r\n", fixed) and "wrap_eq" in fixed
     assert "\n" not in fixed.replace("\r\n", "") and not fixed.endswith("\n")
     assert stat.S_IMODE(work.stat().st_mode) == 0o664
     assert (workspace.folder / "Lib/Open.lean").read_text() == OPEN
     assert summarised(result["findings"]) == {
         ("data", "sorry", None),
+        ("first", "sorry", None),
         ("wrong", "sorry", None),
         ("wrong", "call", None),
     }
@@ -216,7 +237,7 @@ def test_fix_writes_checked_proofs_and_keeps_every_other_byte(workspace):
     ]
     for proof in result["proofs"]:
         assert proof["written"] and proof["revision"] == revision
-        assert proof["toolchain"].startswith("Lean 4.33") and proof["budget"]["seconds"] == 3
+        assert proof["toolchain"].startswith("Lean 4.33") and proof["budget"]["seconds"] == 2
 
     workspace.write({"fix.patch": result["diff"]})
     workspace.command("git", "apply", "--reverse", "fix.patch")
@@ -249,8 +270,11 @@ def test_a_fix_that_breaks_its_file_or_an_importer_is_not_kept(workspace):
         return f"/-- info: {said} -/\n#guard_msgs in #print axioms {name}\n"
 
     own = EASY + EASY.replace("easy", "pinned") + guarded("pinned")
-    workspace.lake_project({"Lib.lean": "import Lib.A\n" + guarded("easy"), "Lib/A.lean": own})
+    files = {"Lib/A.lean": own, "Lib/B.lean": "import Lib.A\n" + guarded("easy")}
+    files |= {"Lib/C.lean": EASY.replace("easy", "apart"), "Lib.lean": "import Lib.B\nimport Lib.C"}
+    workspace.lake_project(files)
     result = workspace.client.check(Rules(fix=True, seconds=1))
-    assert (workspace.folder / "Lib/A.lean").read_text() == own and not result.fixed_files
+    assert (workspace.folder / "Lib/A.lean").read_text() == own
+    assert result.fixed_files == ["Lib/C.lean"]
     assert "A.lean:2: the file does not compile" in result.notes[0]
     assert "put back" in result.notes[1]

@@ -162,6 +162,21 @@ def test_the_hammer_action_leaves_a_finished_proof(file, command):
     assert "sorry" not in str(file.editor.diagnostics(file.name))
 
 
+@pytest.mark.parametrize(
+    ("written", "filled"),
+    [
+        ("sorry", "double_mono h"),
+        ("id sorry", "id (by exact double_mono h)"),
+        ("@id (double a ≤ double b) sorry", "@id (double a ≤ double b) (double_mono h)"),
+        ("by\n  exact sorry", "by\n  exact double_mono h"),
+    ],
+)
+def test_a_term_goes_in_as_a_person_would_write_it(file, written, filled):
+    file.type(f"{TOP}example (a b : Nat) (h : a ≤ b) : double a ≤ double b := {written}")
+    text = file.after(file.actions()["exact double_mono h (closes the goal)"])
+    assert text.endswith(f":= {filled}") and not file.type(text)
+
+
 def test_a_theorem_does_not_prove_itself(file):
     file.type(f"{TOP}set_option daps.hammer.seconds 1\n@[simp] theorem no : double 1 = 3 := sorry")
     with pytest.raises(RuntimeError, match="found no proof"):

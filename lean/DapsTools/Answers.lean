@@ -1,6 +1,6 @@
 module
 
-public import Daps.Editor.Hole
+public import Daps.Editor.Closing
 public import Daps.Select.Details
 import Daps.Hammer.Run
 import DapsTools.Goals
@@ -47,31 +47,47 @@ def premisesOf (goal : MVarId) (options : SelectOptions) (printed : Printed) : M
 /-- The goal as the infoview prints it. -/
 def printGoal (goal : MVarId) : MetaM String := return (← ppGoal goal).pretty 100
 
-/-- The hammer's settings with this limit. -/
-def settingsFor (milliseconds : Nat) : CoreM Settings :=
-  return { Settings.ofOptions (← getOptions) with milliseconds }
+/-- The theorem that a pasted statement restates, where the project has that already. -/
+private def restated (name? : Option String) (goal : MVarId) : MetaM NameSet := do
+  let some name := name?.map (·.toName) | return {}
+  let ranking := (← query goal { maxSuggestions := 64 }).toOption.getD {}
+  let statement ← mkForallFVars (← getLCtx).getFVars (← goal.getType)
+  let env ← getEnv
+  let isSame (other : Name) : MetaM Bool := withoutModifyingState do
+    if other == name || !name.isSuffixOf other then return other == name && env.contains name
+    isDefEq (← inferType (← mkConstWithFreshMVarLevels other)) statement
+  .ofArray <$> ((ranking.premises.map (·.name)).push name).filterM isSame
 
-private def verdict (goal : String) (outcome : Except String Checked) : Json :=
-  match outcome with
-  | .ok checked => json% { goal: $goal, proof: $(checked.text), notes: $(notes checked), error: null }
+private def verdict (goal : String) : Except String (String × Array String) → Json
+  | .ok (proof, notes) => json% { goal: $goal, proof: $proof, notes: $notes, error: null }
   | .error error => json% { goal: $goal, proof: null, notes: [], error: $error }
 
-/-- The hammer's proof or its failure, as the fields of `daps.Verdict`. -/
-def hammerVerdict (milliseconds : Nat) (goals : List MVarId) : TermElabM Json := do
-  let goal ← printGoal goals.head!
-  let result ← hammer (← settingsFor milliseconds) goals
-  let best := ", ".intercalate ((result.facts.take 8).toList.map (·.text))
+/-- The hammer's proof for all of `spots` or its failure, as the fields of `daps.Verdict`. -/
+def hammerVerdict (spots : Array Editor.Spot) (name? : Option String) (milliseconds : Nat) :
+    IO Json := do
+  let (goal, best) := (← IO.mkRef "", ← IO.mkRef #[])
+  let closing? ← Editor.closeAll spots fun goals => do
+    goal.set (← printGoal goals.head!)
+    let barred ← restated name? goals.head!
+    let result ← hammer { Settings.ofOptions (← getOptions) with milliseconds, barred } goals
+    best.set ((result.facts.filter (!barred.contains ·.name)).take 8)
+    return result.checked?
   let failure := s!"no proof was found. That does not mean that the goal is false. \
-    Best premises: {best}"
-  return verdict goal (result.checked?.elim (.error failure) .ok)
+    Best premises: {", ".intercalate ((← best.get).toList.map (·.text))}"
+  return verdict (← goal.get) <|
+    closing?.elim (.error failure) fun { tactics, notes, .. } => .ok (tactics, notes)
 
 /-- What Lean says of some tactics as a proof, within the limit. -/
-def checkVerdict (proof : String) (milliseconds : Nat) (goals : List MVarId) : TermElabM Json := do
-  let goal ← printGoal goals.head!
+def checkVerdict (proof : String) (name? : Option String) (milliseconds : Nat)
+    (goals : List MVarId) : TermElabM Json := do
+  let (goal, barred) := (← printGoal goals.head!, ← restated name? goals.head!)
   let outcome ← IO.mkRef (.error s!"the check took more than {milliseconds} ms")
-  let attempt : TermElabM Checked := do
+  let attempt : TermElabM (String × Array String) := do
     screen (← parseOrFail Parser.Tactic.tacticSeq.fn proof)
-    check proof goals (allowsDeprecated := true)
+    let checked ← check proof goals (allowsDeprecated := true)
+    if let some name := barred.toList.find? checked.used.contains then
+      throwError "it uses `{name}`, which is the theorem itself"
+    return (proof, notes checked)
   discard <| runUntil ((← IO.monoMsNow) + milliseconds) [do
     outcome.set <| ← tryCatchRuntimeEx (Except.ok <$> withCurrHeartbeats attempt) fun error =>
       if error.isInterrupt then throw error else Except.error <$> error.toMessageData.toString]

@@ -13,7 +13,7 @@ meta section
 namespace Daps
 open Lean Meta Elab Editor
 
-/-- A theorem of a file. Goals are asked in the state before it, and by default its own statement. -/
+/-- A theorem of a file. Goals are asked in the state before it; by default, its statement. -/
 structure Before where
   source : String
   name : String
@@ -29,7 +29,7 @@ structure AskTask where
   deriving FromJson
 
 def spotsOf (task : AskTask) (progress : Progress) : Command.CommandElabM (Array Spot) := do
-  if let some position := task.position then return #[← position.spot progress]
+  if let some position := task.position then return ← position.spots progress
   let base ← match task.before with
     | none => Command.liftTermElabM currentSpot
     | some { source, name } =>
@@ -77,14 +77,16 @@ def answer (progress : Progress) (printed : Printed) (task : AskTask) :
     ofExcept (task.options.getObjValAs? α name)
   let onGoals (action : List MVarId → TermElabM Json) : Command.CommandElabM Json := do
     Json.arr <$> inParallel ((← spotsOf task progress).map (·.run action))
+  let name? := task.goals.bind (·[0]?) |>.bind (·.name)
   match task.action with
   | "modules" => return toJson (← getEnv).header.moduleNames
   | "header" => return toJson (← parseImports' (← option String "text") (← option String "source"))
   | "declaration" =>
     let (name, count) := (← option String "name", ← option Nat "count")
     Command.liftTermElabM (describeDeclaration name count)
-  | "hammer" => onGoals (hammerVerdict (← option Nat "milliseconds"))
-  | "check" => onGoals (checkVerdict (← option String "proof") (← option Nat "milliseconds"))
+  | "hammer" =>
+    return .arr #[← hammerVerdict (← spotsOf task progress) name? (← option Nat "milliseconds")]
+  | "check" => onGoals (checkVerdict (← option String "proof") name? (← option Nat "milliseconds"))
   | _ =>
     let options ← ofExcept (fromJson? task.options)
     let printed ← if task.position.isNone && task.before.isNone then pure printed else IO.mkRef {}

@@ -58,7 +58,8 @@ def Suspicion.note (found : Suspicion) (visible : Nat) (name : Name) : AuditM Su
       !allowed.contains name && !(env.find? name).any (·.isUnsafe)
     modify fun state => { state with outside := state.outside.insert name axioms }
     return axioms
-  return if axioms.isEmpty then found else { found with outside := found.outside.push (name, axioms) }
+  if axioms.isEmpty then return found
+  return { found with outside := found.outside.push (name, axioms) }
 
 def usedBy (info : ConstantInfo) : Array Name :=
   let inValue := match info with
@@ -76,7 +77,8 @@ def sorriesIn (info : ConstantInfo) : IO (Array (Nat × Nat)) := do
   found.get
 
 /-- The declaration that someone wrote, of which the constant is a part or a by-product. -/
-def ownerOf (ranges : NameMap DeclarationRanges) (name : Name) : Option (Name × DeclarationRanges) :=
+def ownerOf (ranges : NameMap DeclarationRanges) (name : Name) :
+    Option (Name × DeclarationRanges) :=
   let prefixes := (List.range (name.getNumParts + 1)).map (Nat.repeat Name.getPrefix · name)
   prefixes.foldl (init := none) fun found prefixName =>
     match found, [prefixName, privateToUserName prefixName].findSome? fun candidate =>
@@ -92,8 +94,8 @@ def rangesOf (data : ModuleData) : NameMap DeclarationRanges :=
     fun ranges (name, range) => ranges.insert name range
 
 /-- The suspect constants of a module, which sees the modules whose bits are set in `visible`. -/
-def auditModule (place visible : Nat) (data : ModuleData) : AuditM (Array Json) := do
-  let constants := data.constants
+def auditModule (place visible : Nat) (constants : Array ConstantInfo)
+    (ranges : NameMap DeclarationRanges) : AuditM (Array Json) := do
   let numbers : Std.HashMap Name Nat := .ofArray (constants.mapIdx fun at_ info => (info.name, at_))
   let mut users := Array.replicate constants.size (#[] : Array Nat)
   let mut (suspicions, pending) := (#[], #[])
@@ -118,10 +120,9 @@ def auditModule (place visible : Nat) (data : ModuleData) : AuditM (Array Json) 
   modify fun state => { state with
     declared := (constants.zip suspect).foldl (init := state.declared) fun all (info, isSuspect) =>
       all.alter info.name fun known => (place, isSuspect) :: known.getD [] }
-  let ranges := Thunk.mk fun _ => rangesOf data
   (constants.zip (suspect.zip suspicions)).filterMapM fun (info, isSuspect, found) => do
     unless isSuspect do return none
-    let owner? := ownerOf ranges.get info.name
+    let owner? := ownerOf ranges info.name
     let places := owner?.map fun (_, { range, selectionRange }) =>
       #[range.pos.line, range.endPos.line, selectionRange.pos.line, selectionRange.pos.column]
     let sorries ← if found.outside.any (·.1 == ``sorryAx) then sorriesIn info else pure #[]
@@ -138,8 +139,8 @@ elab "#daps_audit_task" : command => withTask AuditTask fun task => Elab.Command
       let some (data, _) := (← readModuleDataParts (module.parts.map (⟨·⟩))).back? | continue
       let visible := module.imports.foldl (· ||| closures[·]!) (1 <<< place)
       closures := closures.push visible
-      suspects := suspects ++ (← auditModule place visible data)
       let ranges := rangesOf data
+      suspects := suspects ++ (← auditModule place visible data.constants ranges)
       theorems := theorems + data.constants.countP fun info =>
         info.isTheorem && ranges.contains info.name
     return json% { suspects: $suspects, theorems: $theorems }

@@ -35,20 +35,32 @@ structure GoalText where
   isLenient : Bool
   /-- For each binder that is a hypothesis, whether its name may be used. -/
   hypotheses : Array Bool
+  /-- The name that it was given, as written. -/
+  name : Option String
   deriving FromJson
 
 private def signatureParser : Parser.Parser :=
   Parser.Command.declSig >> Parser.optional (Parser.symbol " := " >> Parser.termParser)
+
+private partial def universesIn (stx : Syntax) (isLevel := false) : List Name :=
+  let isLevel := isLevel || stx.isOfKind ``Parser.Term.type || stx.isOfKind ``Parser.Term.sort
+  if stx.isIdent && isLevel then [stx.getId] else stx.getArgs.toList.flatMap (universesIn · isLevel)
+
+/-- Text has no `universe` command before it. -/
+private def withUniverses {α} (stx : Syntax) (action : TermElabM α) : TermElabM α := do
+  Term.setLevelNames (universesIn stx).eraseDups
+  action
 
 /-- The statement, and how many of its binders stood before the colon. -/
 private def elabStatement (goal : GoalText) : TermElabM (Expr × Nat) := do
   unless goal.isSignature do
     let stx ← parseOrFail (Parser.categoryParserFn `term) goal.statement
     screen stx
-    return (← Term.withSynthesize (Term.elabType stx), 0)
+    return (← withUniverses stx <| Term.withSynthesize (Term.elabType stx), 0)
   let signature := (← parseOrFail (Parser.node nullKind signatureParser).fn goal.statement)[0]
   screen signature
-  Term.withSynthesize <| Term.elabBinders signature[0].getArgs fun binders => do
+  withUniverses signature <| Term.withSynthesize <|
+    Term.elabBinders signature[0].getArgs fun binders => do
     let target ← Term.withSynthesize (Term.elabType signature[1][1])
     return (← mkForallFVars binders target, binders.size)
 
@@ -100,12 +112,14 @@ private def replayUpTo (progress : Progress) (input : Parser.InputContext) (stop
     else (done.takeWhile (·.after.parserState.pos < same)).pop
   repeat
     if done.back?.any fun last => last.isLast || stop < last.after.parserState.pos then break
-    done := done.push (← replayCommand input (← (done.back?.map (·.after)).getDM (startReplay input)))
+    let state ← (done.back?.map (·.after)).getDM (startReplay input)
+    done := done.push (← replayCommand input state)
   progress.set (text, done)
   return done
 
-/-- The goals at a position. -/
-def FilePosition.spot (place : FilePosition) (progress : Progress) : Command.CommandElabM Spot := do
+/-- The goals at a position. A `sorry` that has run several times has several. -/
+def FilePosition.spots (place : FilePosition) (progress : Progress) :
+    Command.CommandElabM (Array Spot) := do
   let input := Parser.mkInputContext place.text place.source
   let map := input.fileMap
   let (start, next) := (map.lineStart place.line, map.ofPosition ⟨place.line + 1, 0⟩)
@@ -120,17 +134,20 @@ def FilePosition.spot (place : FilePosition) (progress : Progress) : Command.Com
     throwError "no goal is open at line {place.line} of {place.source}. Give a position inside a \
       proof, such as that of a `sorry`{nearest?.elim m!"" fun error =>
         m!". Line {error.pos.line} has an error: {error.data}"}"
-  let some replayed := done.findRev? (·.command.getPos?.any (· ≤ position) ) |>.bind fun found =>
+  let some replayed := done.findRev? (·.command.getPos?.any (· ≤ position)) |>.bind fun found =>
       if found.isLast then done.pop.back? else found
     | failure
   let command := replayed.elaborated
   let isAsked (range : Syntax.Range) := if place.column.isSome then range.contains position true
     else start ≤ range.start && range.start < next
-  if let some hole := command.holes.find? (isAsked ·.range) then return hole.spot
-  let first? := if place.column.isSome then none
-    else (stepsOf replayed.command replayed.trees).find? (isAsked ·.range)
-  let some spot := command.spotAt? map (first?.elim position (·.range.start)) | failure
-  let isOpen ← (spot.run fun goals => do isProp (← goals.head!.getType)).toBaseIO
-  if isOpen matches .ok true then return spot else failure
+  if let some hole := command.holes.find? (isAsked ·.range) then return hole.spots
+  let first? := (stepsOf replayed.command replayed.trees).find? (isAsked ·.range)
+  let lineEnd : String.Pos.Raw := ⟨start.byteIdx + line.trimAsciiEnd.utf8ByteSize⟩
+  let positions := if place.column.isSome then [position]
+    else [first?.elim position (·.range.start), lineEnd]
+  for spot in positions.filterMap (command.spotAt? map) do
+    let isOpen ← (spot.run fun goals => do isProp (← goals.head!.getType)).toBaseIO
+    if isOpen matches .ok true then return #[spot]
+  failure
 
 end Daps

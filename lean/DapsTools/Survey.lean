@@ -1,7 +1,8 @@
 module
 
 public meta import DapsTools.Answers
-public meta import DapsTools.Pin
+public meta import DapsTools.Goals
+public meta import DapsTools.Replace
 public meta import DapsTools.Task
 
 /-! Replays a file for `daps check`: its `daps_*` calls, and premises and proofs for its gaps. -/
@@ -48,17 +49,14 @@ def describeHole (task : SurveyTask) (replayed : Replayed) (hole : Hole) : IO Js
     let premises ← if isGap && isProof && task.count > 0
       then premisesOf goals.head! { count := task.count } (← IO.mkRef {}) else pure (.arr #[])
     return (← printGoal goals.head!, premises)
-  let filling? ←
-    if task.milliseconds == 0 || (isGap && !isProof) then pure none
-    else if isGap then hole.prove fun goals =>
-      return (← hammer (← settingsFor task.milliseconds) goals).checked?
-    else pin replayed.elaborated hole task.milliseconds
-  let filling := filling?.map fun { tactics, edit, notes, axioms } => json% {
+  let found? ← if task.milliseconds == 0 then pure none
+    else replacement? replayed.elaborated hole task.milliseconds
+  let filling := found?.map fun ({ tactics, notes, axioms }, edit) => json% {
     tactics: $tactics, span: $(spanOf map edit.range), text: $(edit.text), notes: $notes,
     axioms: $axioms }
   let kind := if isGap then "sorry" else if isHammer hole.stx then "hammer" else "suggestions"
   return json% {
-    kind: $kind, span: $(spanOf map hole.range), goal: $goal, is_proof: $isProof,
+    kind: $kind, span: $(spanOf map hole.range), goal: $goal,
     declaration: $(hole.spot.context.parentDecl?.map privateToUserName),
     threads: $((Settings.ofOptions hole.spot.context.options).threads),
     premises: $premises, filling: $filling }
@@ -87,7 +85,8 @@ elab "#daps_survey_task" : command => withTask SurveyTask fun task => do
     for hole in replayed.elaborated.holes wanted do
       match ← (describeHole task replayed hole).toBaseIO with
       | .ok described => holes := holes.push described
-      | .error error => failures := failures.push ((map.toPosition hole.range.start).line, s!"{error}")
+      | .error error =>
+        failures := failures.push ((map.toPosition hole.range.start).line, toString error)
   -- The file builds, so an error here comes from the replay.
   if let some error := state.commandState.messages.toList.find? (·.severity == .error) then
     failures := failures.push (error.pos.line, s!"the replay failed: {← error.data.toString}")

@@ -118,7 +118,10 @@ def server(client: Client) -> MCPServer:
         imports: Imports = None,
         seconds: float = 30,
     ) -> Verdict:
-        """Runs tactics on the goal. `error` is null only if they prove it, with no `sorry`."""
+        """
+        Runs tactics on the goal. `error` is null only if they prove it and have no `sorry`. `notes`
+        names any lemma of theirs that is itself unfinished.
+        """
         with _explained():
             asked = _goal(goal, file, line, column)
             return client.check_proof(asked, proof, imports=imports or (), seconds=seconds)

@@ -10,11 +10,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from daps import storage
 from daps.asking.answers import Declaration, Premise, Verdict
-from daps.asking.goals import Position, described, limited
+from daps.asking.goals import Position, described
+from daps.asking.limits import MAX_COUNT, MAX_SECONDS, MAX_TOKENS, MAX_USERS, check_range, limited
 from daps.asking.prompt import estimate_tokens, premise_block
 from daps.asking.sessions import Sessions
 from daps.check.rules import Rules
@@ -33,10 +34,7 @@ if TYPE_CHECKING:
     from daps.evaluate.benchmark import Plan
     from daps.evaluate.contest import Contest
 
-MAX_COUNT = 1024
-MAX_SECONDS = 3600
-MAX_TOKENS = 100_000
-MAX_USERS = 100_000
+_Item = TypeVar("_Item")
 _STOP_SECONDS = 3
 # Told what is going on, how much of it is done, and out of how much.
 OnProgress = Callable[[str, int, int], None]
@@ -54,9 +52,10 @@ class IndexReport:
     seconds: float
 
 
-def _within(value: float, lowest: float, highest: float, what: str) -> None:
-    if not lowest <= value <= highest:
-        raise DapsError(f"{what} must be from {lowest} to {highest}, not {value}")
+def _listed(texts: Sequence[_Item]) -> list[_Item]:
+    if isinstance(texts, str):
+        raise DapsError("give `imports` and `statements` as lists of strings")
+    return list(texts)
 
 
 class Client:
@@ -64,7 +63,8 @@ class Client:
     Talks to the server that the tactic uses, and starts it when there is work for it.
 
     `project` is any folder of a built Lake project; outside one, `LEAN_PATH` and Lean's own library
-    stand in. Failures raise `DapsError`.
+    stand in. `timeout` is for each reply of the server, and `lean_timeout` for Lean to come to a
+    goal. Failures raise `DapsError`.
     """
 
     def __init__(
@@ -73,11 +73,13 @@ class Client:
         *,
         home: str | os.PathLike[str] | None = None,
         timeout: float = 30,
+        lean_timeout: float = 600,
         on_progress: OnProgress = lambda stage, done, total: None,
     ) -> None:
         self._folder = Path(project).absolute()
         self._files = ServerFiles(Path(home).absolute() if home else storage.home())
         self._timeout, self._on_progress = timeout, on_progress
+        self._lean_timeout = lean_timeout
         self._project: Project | None = None
 
     @property
@@ -234,9 +236,7 @@ class Client:
         printed: bool = True,
     ) -> list[list[Premise]]:
         """Like `select`, on all cores. Without `printed`, each premise's `statement` is empty."""
-        if isinstance(statements, str):
-            raise DapsError("give `imports` and `statements` as lists of strings")
-        return self._select([*statements], imports, count, hint, definitions, within, printed)
+        return self._select(_listed(statements), imports, count, hint, definitions, within, printed)
 
     def _select(
         self,
@@ -248,7 +248,7 @@ class Client:
         within: Theorem | None,
         printed: bool,
     ) -> list[list[Premise]]:
-        _within(count, 1, MAX_COUNT, "the count")
+        check_range(count, 1, MAX_COUNT, "the count")
         options = {"count": count, "hint": hint, "definitions": definitions, "statements": printed}
         rankings = self._ask("select", options, goals, imports, within)
         return [[Premise(*fields) for fields in ranking] for ranking in rankings]
@@ -262,7 +262,7 @@ class Client:
         count_tokens: Callable[[str], int] = estimate_tokens,
     ) -> str:
         """The best premises with their statements, a line each, in `tokens` tokens at most."""
-        _within(tokens, 1, MAX_TOKENS, "the budget")
+        check_range(tokens, 1, MAX_TOKENS, "the budget")
         count = min(MAX_COUNT, 8 + tokens // 20)
         return premise_block(self.select(goal, imports=imports, count=count), tokens, count_tokens)
 
@@ -286,15 +286,17 @@ class Client:
         imports: Sequence[str],
         seconds: float,
     ) -> Verdict:
-        _within(seconds, 0.1, MAX_SECONDS, "the seconds")
+        check_range(seconds, 0.1, MAX_SECONDS, "the seconds")
         timed = options | {"milliseconds": round(1000 * seconds)}
-        return Verdict(**self._ask(action, timed, goal, imports, None)[0])
+        # After `<;>`, one `sorry` has several goals.
+        verdicts = [Verdict(**fields) for fields in self._ask(action, timed, goal, imports, None)]
+        return next((verdict for verdict in verdicts if verdict.error), verdicts[0])
 
     def declaration(
         self, name: str, *, imports: Sequence[str] = (), users: int = 50
     ) -> Declaration:
         """A constant by its full name. Of its users, it lists the first `users` by name."""
-        _within(users, 0, MAX_USERS, "the number of users")
+        check_range(users, 0, MAX_USERS, "the number of users")
         options = {"name": limited(name, "a name").strip(), "count": users}
         fields = self._ask("declaration", options, [], imports, None)
         source = self.project.source_of(fields["module"])
@@ -303,30 +305,32 @@ class Client:
     def _ask(
         self,
         action: str,
-        options: object,
+        options: dict[str, Any],
         goals: Goal | list[str | TacticState],
         imports: Sequence[str],
         within: Theorem | None,
     ) -> Any:
-        if isinstance(imports, str):
-            raise DapsError("give `imports` and `statements` as lists of strings")
+        imports = _listed(imports)
+        seconds = self._lean_timeout + options.get("milliseconds", 0) / 1000
+        seconds += len(goals) if isinstance(goals, list) else 0
         task: dict[str, Any] = {"action": action, "options": options}
         if isinstance(goals, Position):
             if imports:
                 raise DapsError("a position sees its file's imports, and takes no others")
             task["position"] = place = goals.described(self.project.folder)
-            return self._sessions.in_file(Path(place["source"]), place["text"], task)
+            return self._sessions.in_file(Path(place["source"]), place["text"], task, seconds)
         if isinstance(goals, Theorem):
             within = goals
         else:
             texts = goals if isinstance(goals, list) else [goals]
             task["goals"] = [described(text, is_lenient=action == "select") for text in texts]
         if not within:
-            return self._sessions.with_imports(imports or self.project.libraries(), task)
+            modules = imports or self.project.libraries()
+            return self._sessions.with_imports(modules, task, seconds)
         if not (source := self.project.source_of(module := module_of(within.file_path))):
             raise DapsError(f"the source of {module} cannot be found")
         task["before"] = {"source": str(source), "name": within.full_name}
-        return self._sessions.in_file(source, source.read_text(encoding="utf-8"), task)
+        return self._sessions.in_file(source, source.read_text(encoding="utf-8"), task, seconds)
 
     @cached_property
     def _sessions(self) -> Sessions:

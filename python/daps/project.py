@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 from collections.abc import Mapping, Sequence
@@ -15,6 +16,7 @@ from daps.library.sources import find_source
 from daps.library.toolchain import Toolchain
 from daps.tool import Tool
 
+_MAIN = re.compile(rb"^[a-z ]*def main\b", re.MULTILINE)
 # What `lean --setup` needs to be told of a file with nothing special about it.
 PLAIN_SETUP = {
     "name": "_stdin",
@@ -97,10 +99,9 @@ class Project:
             raise not_built(prefixes[found.index([])])
         return list(dict.fromkeys(module for modules in found for module in modules))
 
-    def owns(self, path: Path) -> bool:
-        """Whether a file or folder is the project's own, and not a dependency's."""
-        path, packages = Path(os.path.normpath(path)), self.folder / ".lake" / "packages"
-        return path.is_relative_to(self.folder) and not path.is_relative_to(packages)
+    def _owns(self, folder: Path) -> bool:
+        folder, packages = folder.resolve(), self.folder / ".lake" / "packages"
+        return folder.is_relative_to(self.folder) and not folder.is_relative_to(packages)
 
     def _built(self, pattern: str) -> list[str]:
         """Not its dependencies' modules, nor any whose source is gone."""
@@ -108,7 +109,7 @@ class Project:
         return [
             module
             for folder in folders
-            if not self.has_lake or self.owns(folder)
+            if not self.has_lake or self._owns(folder)
             for module in built_modules(folder, pattern)
             if not self.has_lake or self.source_of(module)
         ]
@@ -122,6 +123,10 @@ class Project:
     def libraries(self) -> list[str]:
         """What to import to see the project: its top modules, or all if it has no such."""
         top = [module for module in self._built("*.olean") if module != "Main"]
+        programs = [m for m in top if (s := self.source_of(m)) and _MAIN.search(s.read_bytes())]
+        if len(programs) > 1:
+            # No file can import two programs.
+            top = [module for module in top if module not in programs] or programs[:1]
         return top or [m for m in self.modules() if components(m)[-1] != "Main"] or ["Std"]
 
     def lake(self, *arguments: str) -> str:
@@ -136,15 +141,16 @@ class Project:
         return [one["result"] for one in read]
 
     def setup_of(self, source: Path, header: Mapping[str, Any] | None = None) -> dict[str, Any]:
-        """The name, options and native libraries that Lake builds a file with."""
+        """How Lake builds a file, which has this one of `headers` if it is not as saved."""
+        known = {"isModule": header["isModule"]} if header else {}
         if not self.has_lake:
-            return {}
+            return known
         command = ["lake", "setup-file", str(source), *["-"] * bool(header), "--no-build"]
         try:
             setup = json.loads(run(command, self.folder, json.dumps(header, ensure_ascii=False)))
         except DapsError as error:
             raise DapsError(f"{error}\nBuild the file's imports with `lake build`") from error
-        return {name: setup[name] for name in ("name", "options", "dynlibs", "plugins")}
+        return known | {name: setup[name] for name in ("name", "options", "dynlibs", "plugins")}
 
     def outline(self, module: str, home: Path) -> Outline:
         from daps.library.indexer import Indexer, Progress

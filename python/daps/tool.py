@@ -3,6 +3,8 @@
 import json
 import subprocess
 import tempfile
+import threading
+import time
 import weakref
 from collections.abc import Mapping
 from contextlib import suppress
@@ -56,13 +58,22 @@ class Tool:
     def is_running(self) -> bool:
         return self._process.poll() is None
 
-    def ask(self, task: object) -> Any:
+    def ask(self, task: object, seconds: float | None = None) -> Any:
+        """Past `seconds`, the process is ended."""
+        started = time.monotonic()
+        timer = threading.Timer(seconds or threading.TIMEOUT_MAX, self._process.kill)
+        timer.daemon = True
+        timer.start()
         try:
             reply = self._exchange(json.dumps(task, ensure_ascii=False).encode(errors="replace"))
-        except BaseException:
+        except BaseException as error:
             # Its next line would be taken for the answer to the next task.
             self.close()
+            if seconds and time.monotonic() > started + seconds:
+                raise DapsError(f"Lean did not answer in {seconds:g} s", "timeout") from error
             raise
+        finally:
+            timer.cancel()
         if "error" in reply:
             raise DapsError(f"Lean says: {reply['error']}")
         return reply["result"]

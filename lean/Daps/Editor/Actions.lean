@@ -2,6 +2,7 @@ module
 
 public import Daps.Editor.Request
 public import Lean.Server.CodeActions.Basic
+import Daps.Editor.Closing
 import Daps.Editor.Fit
 import Daps.Editor.Imports
 import Daps.Select.Details
@@ -23,15 +24,14 @@ def hammerAction (hole : Hole) (request : RequestContext) (cancelTk : IO.CancelT
     LazyCodeAction :=
   let eager := action "close this goal with the hammer"
   { eager, lazy? := some do
-      let found? ← hole.prove (cancelTk? := cancelTk) fun goals =>
-        return (← hammer (.ofOptions (← getOptions)) goals).checked?
-      let some { edit, notes, .. } := found?
+      let some { tactics, notes, .. } ← closeAll hole.spots byHammer cancelTk
         | throw <| .userError "DAPS found no proof in time. That does not mean that the goal is \
             false. Take a step by hand, or raise the option `daps.hammer.seconds`."
       unless notes.isEmpty do
         let message := s!"DAPS: {" ".intercalate notes.toList}"
         discard <| request.serverRequestEmitter "window/showMessageRequest"
           (json% { type: 2, message: $message })
+      let edit ← hole.spot.run fun _ => hole.fill tactics
       return { eager with edit? := edit.toWorkspaceEdit request.doc } }
 
 def stepEdits (hole : Hole) (goals : List MVarId) : TermElabM (Array (String × Edit)) := do

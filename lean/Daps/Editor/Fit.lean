@@ -51,6 +51,8 @@ private def attempt (text : String) (goal : MVarId) : TermElabM (Option (Nat × 
 /-- The ways in which a lemma works on the first of `goals`. One that closes it stands alone. -/
 def fitsOf (name : Name) (goals : List MVarId) : TermElabM (Array Fit) := do
   let (text, goal) := (← resolvingName name, goals.head!)
+  -- A lemma that concludes anything at all applies everywhere, which says nothing.
+  let isGeneral := (← getConstVal name).type.getForallBody.isBVar
   let mut fits := #[]
   for choices in [[s!"apply {text}"], [s!"rw [{text}]", s!"rw [← {text}]"]] do
     for tactic in choices do
@@ -58,7 +60,7 @@ def fitsOf (name : Name) (goals : List MVarId) : TermElabM (Array Fit) := do
       if isAssumed then
         let whole := if left == 0 then tactic else s!"{tactic} <;> assumption"
         if let some fit ← closing? whole goals then return #[fit]
-      else fits := fits.push { tactic, goals := left }
+      else if !isGeneral then fits := fits.push { tactic, goals := left }
       break
   return fits
 

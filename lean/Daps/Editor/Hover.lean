@@ -23,7 +23,8 @@ def asText (text : String) : String :=
   let line := " ".intercalate words
   let parts := line.splitOn "`"
   if parts.length % 2 == 0 || line.contains "``" then escaped line
-  else "`".intercalate (parts.mapIdx fun index part => if index % 2 == 0 then escaped part else part)
+  else "`".intercalate <| parts.mapIdx fun index part =>
+    if index % 2 == 0 then escaped part else part
 
 /-- A docstring's first paragraph. -/
 def summary (docstring : String) : String :=

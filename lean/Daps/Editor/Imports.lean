@@ -1,6 +1,6 @@
 module
 
-public import Daps.Editor.Hole
+public import Daps.Editor.Layout
 import Lean.Elab.ParseImportsFast
 import Lean.Parser.Module
 import Lean.Util.Path

@@ -1,6 +1,7 @@
 module
 
-public import Daps.Editor.Hole
+public import Daps.Editor.Layout
+public import Daps.Select.Query
 public import Lean.Server.Requests
 
 /-! What DAPS's handlers need of the request that the language server is answering. -/

@@ -25,6 +25,10 @@ structure Checked where
   doubts : Array (Name × String)
   /-- The axioms that it rests on, besides the standard three and `sorry`. -/
   axioms : Array Name
+  /-- Whether it rests on `sorry` in any way, be it through what the goal mentions. -/
+  isUnfinished : Bool
+  /-- All constants in it. -/
+  used : NameSet
 
 private def isOurs (module : Name) : Bool := [`Daps, `DapsTools].contains module.getRoot
 
@@ -55,6 +59,19 @@ private def doubtAbout (hasSorry : Bool) (name : Name) : CoreM (Option (Name × 
     if (← collectAxioms name).contains ``sorryAx then return (name, "rests on `sorry`")
   return (← borrowedFrom? name).map fun module => (name, s!"needs `import {module}` without DAPS")
 
+/-- Whether `term` has a `sorry` that `statement` has not. Lean gives each its own label. -/
+private def addsSorry (statement term : Expr) : Bool :=
+  let isStated (gap : Expr) := Option.isSome <| statement.find? fun stated =>
+    stated == gap || gap.isAppOfArity ``sorryAx 3 && stated.isAppOfArity ``sorryAx 3
+      && stated.appArg! == gap.appArg!
+  term.hasSorry && Expr.hasSorry (term.replace fun part =>
+    if part.isAppOf ``sorryAx && part.getAppNumArgs ≥ 2 && isStated part then mkSort 0 else none)
+
+/-- A user may well call a theorem `eq_1`, but hardly under another constant's name. -/
+private def isByProduct (name : Name) : CoreM Bool :=
+  return (privateToUserName name).isInternal || (privateToUserName name).isInternalDetail
+    && (← getEnv).contains name.getPrefix
+
 /-- Runs `text` on the first of `goals`. It must close that one, and leave the others alone. -/
 def check (text : String) (goals : List MVarId) (allowsDeprecated := false) :
     TermElabM Checked := do
@@ -62,7 +79,7 @@ def check (text : String) (goals : List MVarId) (allowsDeprecated := false) :
   goal.withContext <| withOptions (Elab.async.set · false) do
     let earlier ← getEnv
     let locals := (← getLCtx).foldl (init := #[]) fun types decl =>
-      if decl.isImplementationDetail then types else types.push decl.type
+      if decl.isImplementationDetail then types else types.push decl.type ++ decl.value?.toArray
     let statement ← instantiateMVars (mkAppN (← goal.getType) locals)
     let tactics ← parseOrFail Parser.Tactic.tacticSeq.fn text
     let (unknowns, shared) := ((← getMCtx).mvarCounter, ← getMVars statement)
@@ -73,12 +90,16 @@ def check (text : String) (goals : List MVarId) (allowsDeprecated := false) :
       throwError "unsolved goals\n{goalsToMessageData left}"
     let (proof, state) := (← instantiateMVars (.mvar goal), ← saveState)
     if ← (← getMVars proof).anyM fun hole => return (← hole.getDecl).index ≥ unknowns then
-      throwError "it has a hole"
+      throwError "it has a hole, or a `let rec`"
     if proof.hasLevelMVar && !statement.hasLevelMVar then throwError "it has an unknown universe"
     if (← getLCtx).any fun decl => decl.isAuxDecl && proof.containsFVar decl.fvarId then
-      throwError "it uses the theorem itself"
+      throwError "it uses the theorem itself. Recursion cannot be checked here: use `induction`"
     let used ← constantsThrough earlier proof
-    if used.contains ``sorryAx && !statement.hasSorry then throwError "it has a `sorry`"
+    if used.contains ``sorryAx then
+      let env ← getEnv
+      let auxiliary := (used.toList.filter (!earlier.contains ·)).filterMap fun name =>
+        (env.find? name).bind (·.value? (allowOpaque := true))
+      if (proof :: auxiliary).any (addsSorry statement) then throwError "it has a `sorry`"
     let closed ← Closure.mkValueTypeClosure (← goal.getType) proof (zetaDelta := true)
     let name ← mkAuxDeclName `_checked
     addDecl <| .opaqueDecl {
@@ -87,12 +108,14 @@ def check (text : String) (goals : List MVarId) (allowsDeprecated := false) :
     let axioms ← collectAxioms name
     if axioms.any (!earlier.contains ·) then throwError "it adds an axiom"
     let stated := statement.getUsedConstantsAsSet
-    let lemmas := used.toArray.filter fun name =>
-      earlier.contains name && !stated.contains name && !(privateToUserName name).isInternalDetail
+    let lemmas ← used.toArray.filterM fun name =>
+      return earlier.contains name && !stated.contains name && !(← isByProduct name)
     if !allowsDeprecated && lemmas.any (Linter.isDeprecated earlier) then
       throwError "it uses a deprecated name"
     let doubts ← lemmas.filterMapM (doubtAbout (axioms.contains ``sorryAx) ·)
     let standard := [``propext, ``Classical.choice, ``Quot.sound, ``sorryAx]
-    return { text, state, doubts, axioms := axioms.filter (!standard.contains ·) }
+    return {
+      text, state, doubts, used, axioms := axioms.filter (!standard.contains ·)
+      isUnfinished := axioms.contains ``sorryAx }
 
 end Daps.Hammer

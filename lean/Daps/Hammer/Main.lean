@@ -41,6 +41,8 @@ structure Settings where
   given : Array Fact := #[]
   /-- Whether to select premises and siblings. -/
   selects : Bool := true
+  /-- Lemmas that it must not use. -/
+  barred : NameSet := {}
   /-- Changes the learned schedule, to measure another. -/
   adjust : Schedule → Schedule := id
 
@@ -165,7 +167,7 @@ def hammer (settings : Settings) (goals : List MVarId) : TermElabM Result :=
     let moves := closers ++ lists ++ chainMoves ++ structural
       ++ (← if settings.selects then analogies goal else pure #[])
       ++ (registered.getState env).flatMap (registeredMoves · |>.toArray)
-    let mut shunned : NameSet := {}
+    let mut shunned := settings.barred
     let mut best? : Option Result := none
     repeat
       let facts := first.facts.filter (!shunned.contains ·.name)

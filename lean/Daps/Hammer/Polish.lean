@@ -124,9 +124,11 @@ def usedOf (names : List String) (text : String) : List String :=
   let words := (text.split fun c => !isIdRest c).toStringList
   names.map fun name => if words.contains name then name else "_"
 
-/-- Leaves out the first step if the rest does without, and names that the rest does not use. -/
+/-- Leaves out the first step if what follows does without, and names that are not used. -/
 def dropStep (proof : Proof) : PolishM Proof := do
-  let #[child] := proof.children | return proof
+  let #[child] := proof.children
+    | let leaves := proof.children.toList.filter (·.children.isEmpty)
+      proof.orBetter ((leaves.take 1).map ({ · with taken.before := proof.taken.before }))
   let names := (usedOf proof.givenNames child.text).dropWhile (· == "_")
   proof.orBetter [if names.isEmpty then { child with taken.before := proof.taken.before }
     else proof.withStep (.plain (" ".intercalate ("rename_i" :: names)))]

@@ -28,7 +28,9 @@ def layOut (text : String) (map : FileMap) (range : Syntax.Range) : String :=
 
 /-- What users should know of a proof, a sentence each. -/
 def notes (checked : Checked) : Array String :=
-  checked.doubts.map (fun (name, reason) => s!"`{privateToUserName name}` {reason}.")
+  let doubts := checked.doubts.map fun (name, reason) => s!"`{privateToUserName name}` {reason}."
+  let isUntold := checked.isUnfinished && !doubts.any (·.endsWith "`sorry`.")
+  doubts ++ (if isUntold then #["the goal itself rests on `sorry`."] else #[])
     ++ checked.axioms.map (s!"it rests on the axiom `{·}`.")
 
 /-- The proof that a `daps_hammer` found, as it leaves that in the info tree. -/

@@ -6,11 +6,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from daps.asking.limits import limited
 from daps.errors import DapsError
 from daps.leandojo.objects import TacticState, split_state, statement_of
 
-MAX_TEXT = 100_000
-_DECLARATION_HEAD = re.compile(r"\s*(?:(?:theorem|lemma)\s+[^\s:(\[{⦃]+|example\b)")
+# Comments, attributes and modifiers; the keyword; the name and its universes.
+_DECLARATION_HEAD = re.compile(
+    r"(?>\s+|/-.*?-/|--[^\n]*|@\[.*?\]|(?:private|protected|public|nonrec)\b)*+"
+    r"(?:(?:theorem|lemma)\s+(?P<name>[^\s:(\[{⦃]+?)(?:\.\{[^}]*\})?(?=[\s:(\[{⦃])|example\b)",
+    re.DOTALL,
+)
 
 
 @dataclass(frozen=True)
@@ -43,12 +48,6 @@ class Position:
         return {"source": str(source), "text": text, "line": self.line, "column": column}
 
 
-def limited(text: str, what: str) -> str:
-    if len(text) > MAX_TEXT:
-        raise DapsError(f"{what} has at most {MAX_TEXT:,} characters, not {len(text):,}")
-    return text.removeprefix("\ufeff").replace("\r\n", "\n")
-
-
 def described(goal: str | TacticState, is_lenient: bool) -> dict[str, Any]:
     """A proposition, a `theorem` or `example`, or a goal as Lean prints it."""
     if not isinstance(goal, str | TacticState):
@@ -56,7 +55,7 @@ def described(goal: str | TacticState, is_lenient: bool) -> dict[str, Any]:
     text = limited(goal if isinstance(goal, str) else goal.pp, "a goal")
     fields = {"statement": text, "isSignature": False, "isLenient": False, "hypotheses": []}
     if head := _DECLARATION_HEAD.match(text):
-        return fields | {"statement": text[head.end() :], "isSignature": True}
+        return fields | {"statement": text[head.end() :], "isSignature": True, "name": head["name"]}
     # Inside a line, a turnstile is the project's own notation.
     if not isinstance(goal, str) or re.search(r"^\s*⊢", text, re.MULTILINE):
         named = ["✝" not in name for names, _ in split_state(text)[0] for name in names]

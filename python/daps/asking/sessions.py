@@ -73,19 +73,19 @@ class Sessions:
         self._sessions.pop(key).tool.close()
         return None
 
-    def with_imports(self, modules: Sequence[str], task: Mapping[str, Any]) -> Any:
+    def with_imports(self, modules: Sequence[str], task: Mapping[str, Any], seconds: float) -> Any:
         """Asks in an empty file."""
         key = ("Init", *modules)
         with self._turn:
             session = self._kept(key, lambda _: True) or self._start(key, [*map(Import, key)], {})
-            return session.tool.ask(task)
+            return session.tool.ask(task, seconds)
 
-    def in_file(self, source: Path, text: str, task: Mapping[str, Any]) -> Any:
+    def in_file(self, source: Path, text: str, task: Mapping[str, Any], seconds: float) -> Any:
         """Asks with the imports, name and options of a file that has this text."""
         reading = {"action": "header", "options": {"source": str(source), "text": text}}
         with self._turn:
             session = self._kept(source, lambda kept: kept.tool.ask(reading) == kept.header)
-            return (session or self._open(source, text)).tool.ask(task)
+            return (session or self._open(source, text)).tool.ask(task, seconds)
 
     def _open(self, source: Path, text: str) -> _Session:
         with tempfile.TemporaryDirectory() as scratch:
@@ -97,8 +97,7 @@ class Sessions:
             if source.is_relative_to(folder)
             else copy.relative_to(scratch)
         )
-        setup = {"name": name, "isModule": header["isModule"]}
-        setup |= self._project.setup_of(source, header)
+        setup = {"name": name} | self._project.setup_of(source, header)
         return self._start(source, imports_of(header), setup, header)
 
     def close(self) -> None:

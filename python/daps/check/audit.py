@@ -1,15 +1,16 @@
 """Which declarations rest on `sorry` or on a forbidden axiom, from the compiled modules."""
 
 from collections import defaultdict, deque
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from daps.check.changes import Changes
 from daps.check.findings import Finding, Gap
 from daps.check.rules import SORRY, STANDARD_AXIOMS, Rules
 from daps.check.targets import Module
-from daps.library.modules import Import, SearchPath, not_built, olean_parts
+from daps.library.modules import Import, olean_parts
 from daps.project import Project
 
 # A module's place in the list, and a name.
@@ -32,7 +33,7 @@ class Audited(NamedTuple):
     finding: Finding
     # The declaration's first and last lines.
     span: tuple[int, int]
-    # Whether it, or something between it and the axiom, is in a changed file.
+    # Whether it, or something between it and the axiom, has changed.
     is_affected: bool
 
 
@@ -75,10 +76,11 @@ def _resting_on(
     origins: Sequence[_Key],
     declarations: Mapping[_Key, _Declaration],
     modules: Sequence[Module],
-    changed: Set[str],
+    changes: Changes,
 ) -> Iterator[Audited]:
     nearest = _reach(declarations, origins)
-    affected = _reach(declarations, (key for key in nearest if modules[key[0]].file in changed))
+    touched = (k for k in nearest if changes.touch(modules[k[0]], declarations[k].sorries))
+    affected = _reach(declarations, touched)
     for key, origin in nearest.items():
         own, module = declarations[key], modules[key[0]]
         if not own.places and key != origin:
@@ -89,23 +91,21 @@ def _resting_on(
         finding = Finding(
             "sorry" if axiom == SORRY else "axiom",
             *(axiom, key[1], module.name, module.file, line, column + 1, through),
-            gaps=gaps if axiom == SORRY else [],
         )
+        if axiom == SORRY and not through:
+            finding.gaps, finding.sorries = gaps, max(1, len(gaps))
         yield Audited(finding, (first, last), key in affected)
 
 
 def audit(
-    project: Project, home: Path, modules: Sequence[Module], rules: Rules, changed: Set[str]
+    project: Project, home: Path, modules: Sequence[Module], rules: Rules, changes: Changes
 ) -> tuple[list[Audited], int]:
     """The findings, and how many theorems were looked at."""
-    search_path = SearchPath(project.search_path)
     places = {module.name: place for place, module in enumerate(modules)}
     described = []
     for module in modules:
-        if not Path(olean := search_path.olean(module.name)).exists():
-            raise not_built(module.name)
         own_imports = [places[name] for name in module.imported if name in places]
-        described.append({"parts": olean_parts(olean), "imports": own_imports})
+        described.append({"parts": olean_parts(str(module.olean)), "imports": own_imports})
     outside = {name for module in modules for name in module.imported} - places.keys()
     task = {"modules": described, "allowed": [*filter(rules.allows, STANDARD_AXIOMS)]}
     answer = project.run_tool("Audit", task, [*map(Import, sorted(outside))], home)
@@ -117,5 +117,5 @@ def audit(
         audited
         for axiom, keys in origins.items()
         if not rules.allows(axiom)
-        for audited in _resting_on(axiom, keys, declarations, modules, changed)
+        for audited in _resting_on(axiom, keys, declarations, modules, changes)
     ], answer["theorems"]

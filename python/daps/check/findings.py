@@ -51,6 +51,8 @@ class Finding:
     column: int
     # The nearest declaration that has the `sorry` or the axiom itself, if this one has not.
     through: str | None = None
+    # How many `sorry`s it has itself, as Lean has marked them.
+    sorries: int = 0
     gaps: list[Gap] = field(default_factory=list)
 
     @property

@@ -6,14 +6,13 @@ import re
 import stat
 import subprocess
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 from pathlib import Path
 
-from daps.check.survey import Edit, Surveyed, setup_of
-from daps.check.targets import Targets, build
-from daps.errors import DapsError
+from daps.check.survey import Edit, Surveyed
+from daps.check.targets import BuildFailure, Targets, build
 from daps.library.modules import importers
 from daps.library.toolchain import Toolchain
 from daps.project import PLAIN_SETUP, Project
@@ -65,7 +64,7 @@ def _compiles(project: Project, home: Path, fix: Fix) -> bool:
     with tempfile.TemporaryDirectory() as scratch:
         source, setup = Path(scratch, module.source.name), Path(scratch, "setup")
         source.write_bytes(fix.content)
-        complete = PLAIN_SETUP | setup_of(project, module)
+        complete = PLAIN_SETUP | project.setup_of(module.source, module.header)
         setup.write_text(json.dumps(complete, ensure_ascii=False), encoding="utf-8")
         environment = toolchain.environment(project.search_path, with_tools=False)
         return not subprocess.run(
@@ -120,37 +119,37 @@ def _replace(path: Path, old: bytes, new: bytes) -> bool:
     return True
 
 
-def _retreats(fixes: Sequence[Fix]) -> Iterator[list[Fix]]:
-    yield list(fixes)
-    if any(fix.drops_import for fix in fixes):
-        yield [Fix(fix.surveyed, fix.edits) for fix in fixes]
-    yield [Fix(fix.surveyed, []) for fix in fixes]
+def _retreat(fixes: Sequence[Fix], targets: Targets, failure: BuildFailure) -> None:
+    """Takes back what the modules that failed can see: first dropped imports, and then all."""
+    imports = {module.name: module.imported for module in targets.modules}
+    active = [fix for fix in fixes if fix.edits or fix.drops_import]
+    suspects = [
+        fix for fix in active if importers(imports, [fix.surveyed.module.name]) & {*failure.modules}
+    ] or active
+    if not suspects:
+        raise failure
+    broken = ", ".join(failure.modules) or "the project"
+    dropping = [fix for fix in suspects if fix.drops_import]
+    for fix in dropping or suspects:
+        fix.drops_import, fix.edits = False, fix.edits if dropping else []
+        what = "keeps `import Daps`" if dropping else "was put back"
+        fix.surveyed.notes.append(f"{fix.surveyed.module.file} {what}, for {broken} to build")
 
 
 def write(project: Project, targets: Targets, fixes: Sequence[Fix]) -> list[Fix]:
-    """
-    Writes and builds, and returns what stays. If a module that imports a fixed one breaks, first
-    the imports come back, and then all that was there.
-    """
+    """Writes and builds until the project does build, and returns the fixes that stay."""
     on_disk = {fix.surveyed.module.name: fix.surveyed.content for fix in fixes}
-    for attempt in _retreats(fixes):
-        for fix in attempt:
-            name, source, file, _ = fix.surveyed.module
-            if name in on_disk and _replace(source, on_disk[name], fix.content):
+    while True:
+        for fix in fixes:
+            name, source, file, *_ = fix.surveyed.module
+            if _replace(source, on_disk[name], fix.content):
                 on_disk[name] = fix.content
-            elif on_disk.pop(name, None) is not None:
+            else:
+                del on_disk[name]
                 fix.surveyed.notes.append(f"{file} changed meanwhile, and is left alone")
-        written = [
-            fix
-            for fix in attempt
-            if on_disk.get(fix.surveyed.module.name, fix.surveyed.content) != fix.surveyed.content
-        ]
+        fixes = [fix for fix in fixes if fix.surveyed.module.name in on_disk]
         try:
             build(project, targets.names)
-            return written
-        except DapsError as error:
-            if not written:
-                raise
-            undone = "imports were" if any(fix.drops_import for fix in written) else "files were"
-            written[0].surveyed.notes.append(f"the {undone} put back, since without that {error}")
-    return []
+            return [fix for fix in fixes if fix.edits or fix.drops_import]
+        except BuildFailure as failure:
+            _retreat(fixes, targets, failure)

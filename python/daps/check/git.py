@@ -26,13 +26,25 @@ def prefix(folder: Path) -> str:
     return _rev_parse(folder, "--show-prefix") or ""
 
 
-def changed_files(folder: Path, since: str) -> set[str]:
-    """Those that differ from where this branch left `since`, committed or not, and new ones."""
+def fork_point(folder: Path, since: str) -> str:
+    """The commit at which this branch left `since`."""
     try:
-        base = _git(folder, "merge-base", "--end-of-options", since, "HEAD")
+        return _git(folder, "merge-base", "--end-of-options", since, "HEAD")
     except DapsError as error:
         advice = "A shallow clone needs its history: `git fetch --unshallow`"
         raise DapsError(f"cannot compare with {since}: {error}\n{advice}") from error
-    changed = _git(folder, "diff", "--name-only", "--relative", "-z", base, "--")
-    new = _git(folder, "ls-files", "--others", "--exclude-standard", "-z")
-    return {*f"{changed}\0{new}".split("\0")} - {""}
+
+
+def changed_paths(folder: Path, commit: str) -> set[Path]:
+    """All of the repository that differs from a commit, committed or not, and all that is new."""
+    top = Path(_git(folder, "rev-parse", "--show-toplevel"))
+    changed = _git(top, "diff", "--name-only", "--no-renames", "-z", commit, "--")
+    new = _git(top, "ls-files", "--others", "--exclude-standard", "-z")
+    return {top / name for name in f"{changed}\0{new}".split("\0") if name}
+
+
+def text_at(source: Path, commit: str) -> str:
+    """Empty if the file was not there."""
+    with suppress(DapsError):
+        return _git(source.parent, "show", f"{commit}:./{source.name}")
+    return ""

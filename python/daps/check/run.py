@@ -1,14 +1,23 @@
 """A check from start to end: build, audit, replay what needs it, and fix."""
 
 import os
-from collections.abc import Callable, Sequence, Set
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from daps.asking.limits import MAX_COUNT, MAX_SECONDS, check_range
 from daps.check import fixes, git
 from daps.check.audit import audit
-from daps.check.baseline import Baseline, check_replaceable, read_baseline, split, write_baseline
+from daps.check.baseline import (
+    Baseline,
+    check_replaceable,
+    read_baseline,
+    resolved,
+    split,
+    write_baseline,
+)
+from daps.check.changes import Changes, changes_since
 from daps.check.findings import Finding, Report
 from daps.check.rules import SORRY, Rules
 from daps.check.survey import Surveyed, has_more_than_gaps, may_have_calls, survey
@@ -18,8 +27,6 @@ from daps.project import Project
 
 _MAX_REPLAYS = 4
 _NAMED_FILES = 5
-# With one of these, any module may have come to rest on something new.
-_PROJECT_FILES = {"lakefile.lean", "lakefile.toml", "lake-manifest.json", "lean-toolchain"}
 
 
 def _in_order(findings: Sequence[Finding]) -> list[Finding]:
@@ -32,15 +39,14 @@ class _Check:
     home: Path
     targets: Targets
     baseline: Baseline
-    # The files whose findings count.
-    scope: Set[str]
+    changes: Changes
     index: Callable[[Sequence[str]], object]
     on_progress: Callable[[str, int, int], None]
 
     def inspect(self, rules: Rules) -> tuple[Report, list[Surveyed]]:
         project, modules = self.project, self.targets.modules
         self.on_progress("auditing", 0, 0)
-        audited, theorems = audit(project, self.home, modules, rules, self.scope)
+        audited, theorems = audit(project, self.home, modules, rules, self.changes)
         audited = [one for one in audited if one.is_affected]
         new = {*map(id, split(_in_order([one.finding for one in audited]), self.baseline)[0])}
         gaps = [
@@ -50,7 +56,9 @@ class _Check:
             and not one.finding.through
             and (rules.proves or (rules.count and id(one.finding) in new))
         ]
-        files = [Surveyed(m, m.source.read_bytes()) for m in modules if m.file in self.scope]
+        files = [
+            Surveyed(m, m.source.read_bytes()) for m in modules if m.name in self.changes.modules
+        ]
         with_gaps = {one.finding.module for one in gaps}
         replayed = [
             one
@@ -106,8 +114,8 @@ class _Check:
 def _validate(rules: Rules) -> None:
     if any(isinstance(names, str) for names in (rules.targets, rules.allow, rules.forbid)):
         raise DapsError("give `targets`, `allow` and `forbid` as lists of strings")
-    if not (0 <= rules.count <= 1024 and 1 <= rules.seconds <= 3600):
-        raise DapsError("the count must be from 0 to 1024, and the seconds from 1 to 3600")
+    check_range(rules.count, 0, MAX_COUNT, "the count")
+    check_range(rules.seconds, 1, MAX_SECONDS, "the seconds")
     if rules.write_baseline:
         if rules.changed_since:
             raise DapsError("a baseline is of the whole project: leave out --changed-since")
@@ -122,20 +130,20 @@ def check(
     on_progress: Callable[[str, int, int], None],
 ) -> Report:
     _validate(rules)
-    baseline = read_baseline(rules.baseline) if rules.baseline else Baseline()
+    baseline = read_baseline(rules.baseline) if rules.baseline else {}
     since = rules.changed_since
-    changed = _PROJECT_FILES if since is None else git.changed_files(project.folder, since)
+    commit = None if since is None else git.fork_point(project.folder, since)
     on_progress("building", 0, 0)
     targets = build_targets(project, home, rules.targets)
-    is_whole = bool(changed & _PROJECT_FILES)
-    scope = {module.file for module in targets.modules} if is_whole else changed
-    checking = _Check(project, home, targets, baseline, scope, index, on_progress)
+    changes = changes_since(project, targets, commit)
+    checking = _Check(project, home, targets, baseline, changes, index, on_progress)
     # Nobody reads the premises of what goes straight into a baseline.
     asked = replace(rules, count=0) if rules.write_baseline else rules
     report, files = checking.inspect(asked)
     if rules.fix or rules.diff:
         report = checking.fix(report, files, asked)
-    report.resolved = (baseline.total() - len(report.known)) * (is_whole and not rules.targets)
+    if since is None and not rules.targets:
+        report.resolved = resolved(report.findings + report.known, baseline)
     report.notes = [note for one in files for note in one.notes]
     if not rules.targets and (outside := [*files_outside(project, targets.modules)]):
         more = f" and {len(outside) - _NAMED_FILES} more" * (len(outside) > _NAMED_FILES)

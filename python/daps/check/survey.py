@@ -35,10 +35,6 @@ class Surveyed:
     notes: list[str] = field(default_factory=list)
 
 
-def setup_of(project: Project, module: Module) -> dict[str, Any]:
-    return project.setup_of(module.source) | {"isModule": module.header["isModule"]}
-
-
 def may_have_calls(project: Project, content: bytes) -> bool:
     return b"daps_" in content and project.has_daps
 
@@ -73,8 +69,8 @@ def survey(
         "count": rules.count,
         "milliseconds": 1000 * rules.seconds * rules.proves,
     }
-    imports = imports_of(module.header)
-    answer = project.run_tool("Survey", task, imports, home, setup_of(project, module))
+    setup = project.setup_of(module.source, module.header)
+    answer = project.run_tool("Survey", task, imports_of(module.header), home, setup)
     surveyed.notes += [f"{module.file}:{line}: {cause}" for line, cause in answer["failures"]]
     for call in answer["calls"]:
         place = module.name, module.file, call["span"][0], call["span"][1] + 1

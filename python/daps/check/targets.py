@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import tempfile
 import tomllib
 from collections.abc import Iterator, Sequence
@@ -10,6 +11,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from daps.errors import DapsError
+from daps.library.modules import components, module_name, not_built
+from daps.library.sources import find_source
 from daps.project import Project, imports_of
 
 _MAX_BUILD_LINES = 60
@@ -20,6 +23,7 @@ class Module(NamedTuple):
     source: Path
     # Relative to the project.
     file: str
+    olean: Path
     header: dict[str, Any]
 
     @property
@@ -32,33 +36,71 @@ class Targets(NamedTuple):
 
     names: list[str]
     modules: list[Module]
+    # The package's own source folders.
+    folders: list[Path]
+
+
+class BuildFailure(DapsError):
+    def __init__(self, output: str) -> None:
+        lines = [line for line in output.splitlines()[1:] if not line.startswith("trace: ")]
+        said = "\n".join(lines[:_MAX_BUILD_LINES])
+        super().__init__(f"the project does not build:\n{said}", "not_built")
+        listed = output.rpartition("targets logged failures:")[2]
+        self.modules: list[str] = re.findall(r"^- (.+)$", listed, re.MULTILINE)
 
 
 def build(project: Project, names: Sequence[str]) -> None:
     try:
         project.lake("build", "--log-level=error", *names)
     except DapsError as error:
-        lines = [line for line in str(error).splitlines()[1:] if not line.startswith("trace: ")]
-        said = "\n".join(lines[:_MAX_BUILD_LINES])
-        raise DapsError(f"the project does not build:\n{said}", "not_built") from error
+        raise BuildFailure(str(error)) from error
 
 
-def _configuration(project: Project) -> dict[str, Any]:
-    with tempfile.TemporaryDirectory() as scratch:
-        project.lake("translate-config", "toml", str(path := Path(scratch, "lakefile.toml")))
-        return tomllib.loads(path.read_text(encoding="utf-8"))
+class _Package:
+    """The project's own package, as its lakefile describes it."""
+
+    def __init__(self, project: Project) -> None:
+        with tempfile.TemporaryDirectory() as scratch:
+            project.lake("translate-config", "toml", str(path := Path(scratch, "lakefile.toml")))
+            stated = tomllib.loads(path.read_text(encoding="utf-8"))
+        libraries, programs = stated.get("lean_lib", []), stated.get("lean_exe", [])
+        self.defaults: list[str] = stated.get("defaultTargets", [])
+        self.libraries = [library["name"] for library in libraries]
+        self.roots = {program["name"]: program.get("root", program["name"]) for program in programs}
+        base = project.folder / stated.get("srcDir", ".")
+        folders = ((base / target.get("srcDir", ".")).resolve() for target in libraries + programs)
+        self.sources = list(dict.fromkeys(folders))
+        built = stated.get("buildDir", ".lake/build"), stated.get("leanLibDir", "lib/lean")
+        self._built = project.folder.joinpath(*built)
+
+    def files_of(self, module: str) -> tuple[Path, Path] | None:
+        """Its source and its `.olean`, if it is of this package."""
+        *parents, last = components(module)
+        source, olean = (
+            find_source(module, self.sources),
+            self._built.joinpath(*parents, f"{last}.olean"),
+        )
+        return (source, olean) if source and olean.exists() else None
+
+    def target_for(self, asked: str) -> str:
+        """A file stands for its module."""
+        path = Path(asked).resolve()
+        folders = [folder for folder in self.sources if path.is_relative_to(folder)]
+        if path.suffix != ".lean" or not folders:
+            return asked
+        return f"+{module_name(path.relative_to(max(folders)))}"
 
 
-def _with_own_imports(project: Project, home: Path, roots: Sequence[str]) -> list[Module]:
+def _with_own_imports(
+    project: Project, home: Path, package: _Package, roots: Sequence[str]
+) -> list[Module]:
     found: dict[str, Module] = {}
     seen, frontier = set(roots), set(roots)
-    while own := {
-        n: s for n in sorted(frontier) if (s := project.source_of(n)) and project.owns(s)
-    }:
-        headers = project.headers([*own.values()], home)
-        for (name, source), header in zip(own.items(), headers, strict=True):
+    while own := {name: files for name in sorted(frontier) if (files := package.files_of(name))}:
+        headers = project.headers([source for source, _ in own.values()], home)
+        for (name, (source, olean)), header in zip(own.items(), headers, strict=True):
             file = Path(os.path.relpath(source, project.folder)).as_posix()
-            found[name] = Module(name, source, file, header)
+            found[name] = Module(name, source, file, olean, header)
         frontier = {imported for name in own for imported in found[name].imported} - seen
         seen |= frontier
     order = TopologicalSorter({name: module.imported for name, module in found.items()})
@@ -69,25 +111,30 @@ def build_targets(project: Project, home: Path, asked: Sequence[str]) -> Targets
     """By default Lake's default targets or, where those have no Lean in them, all that have."""
     if not project.has_lake:
         raise DapsError(f"{project.folder} is not in a Lake project: there is no lakefile")
-    configuration = _configuration(project)
-    libraries = [library["name"] for library in configuration.get("lean_lib", [])]
-    programs = {p["name"]: p.get("root", p["name"]) for p in configuration.get("lean_exe", [])}
-    names = list(asked or configuration.get("defaultTargets", []))
-    if not asked and not {*names} & {*libraries, *programs}:
-        names += [*libraries, *programs]
+    package = _Package(project)
+    with_lean = [*package.libraries, *package.roots]
+    names = [package.target_for(name) for name in asked] or list(package.defaults)
+    if not asked and not {*names} & {*with_lean}:
+        names += with_lean
     if options := [name for name in names if name.startswith("-")]:
         raise DapsError(f"{options[0]} is not a library, a program or a module")
     build(project, names)
-    roots = [programs.get(name, name.removeprefix("+")) for name in names if name not in libraries]
-    if queries := [f"{name}:modules" for name in names if name in libraries]:
+    roots = [
+        package.roots.get(name, name.removeprefix("+"))
+        for name in names
+        if name not in package.libraries and (asked or name in package.roots)
+    ]
+    if queries := [f"@/{name}:modules" for name in names if name in package.libraries]:
         answers = project.lake("query", "--json", *queries).splitlines()
         roots += [module for answer in answers for module in json.loads(answer)]
-    modules = _with_own_imports(project, home, roots)
-    unknown = {*asked} - {*libraries, *programs} - {p + m.name for m in modules for p in ("", "+")}
-    if unknown or not modules:
-        what = f"{min(unknown)} is no" if unknown else "the lakefile has no"
-        raise DapsError(f"there is nothing to check: {what} library, program or module of its own")
-    return Targets(names, modules)
+    if not roots:
+        raise DapsError("there is nothing to check: the lakefile has no library and no program")
+    for root in roots:
+        if not package.files_of(root):
+            if find_source(root, package.sources):
+                raise not_built(root)
+            raise DapsError(f"{root} is no library, program or module of this package")
+    return Targets(names, _with_own_imports(project, home, package, roots), package.sources)
 
 
 def files_outside(project: Project, modules: Sequence[Module]) -> Iterator[str]:

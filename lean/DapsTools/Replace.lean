@@ -1,12 +1,13 @@
 module
 
-public import DapsTools.Goals
+public import Daps.Editor.Closing
+public import Daps.Editor.Layout
 import Daps.Hammer.Run
-import DapsTools.Answers
+import DapsTools.Frontend
 import Lean.Data.Lsp.Utf16
 import Lean.Server.InfoUtils
 
-/-! Finds text that does what a call of the hammer or of a selector did, and needs neither. -/
+/-! Finds text for a `sorry`, or for a call of the hammer or of a selector, that needs no DAPS. -/
 
 namespace Daps
 open Lean Meta Elab Editor Hammer
@@ -21,8 +22,9 @@ def isGrind (stx : Syntax) : Bool :=
 public def usesSuggestions (stx : Syntax) : Bool :=
   (isGrind stx || stx.isOfKind ``Parser.Tactic.simpTrace
     || stx.isOfKind ``Parser.Tactic.simpAllTrace) &&
-  (stx.find? (·.isOfKind ``Parser.Tactic.optConfig)).any fun config =>
-    (config.find? (·.getId == `suggestions)).isSome
+  (stx.find? (·.isOfKind ``Parser.Tactic.optConfig)).any fun config => Option.isSome <|
+    config.find? fun item => item[1].getId == `suggestions &&
+      (item.isOfKind ``Parser.Tactic.posConfigItem || item[3].getId == `true)
 
 /-- What the hammer found at this call during the replay. -/
 def offered (command : Elaborated) (hole : Hole) : Array String :=
@@ -45,18 +47,26 @@ def traced (hole : Hole) (goals : List MVarId) : TermElabM (Array String) :=
       let texts := (suggestedEdits (← getResetInfoTrees).toArray).map (·.newText)
       return texts.filter (!·.contains "suggestions")
 
-/-- The replacement for a call that `isHammer` or `usesSuggestions`. -/
-public def pin (command : Elaborated) (hole : Hole) (milliseconds : Nat) : IO (Option Filling) := do
-  if isHammer hole.stx then return ← hole.prove (firstChecked (offered command hole))
+/-- What can replace a `sorry`, or a call that `isHammer` or `usesSuggestions`. -/
+public def replacement? (command : Elaborated) (hole : Hole) (milliseconds : Nat) :
+    IO (Option (Closing × Edit)) := do
+  let map := hole.spot.context.fileMap
+  let written := String.Pos.Raw.extract map.source hole.range.start hole.range.stop
+  -- A comment inside the call would be lost.
+  if written.contains "--" || written.contains "/-" then return none
+  let close (prove : Prover) : IO (Option (Closing × Edit)) := do
+    (← closeAll hole.spots prove).mapM fun closing =>
+      return (closing, ← hole.spot.run fun _ => hole.fill closing.tactics)
+  if isSorry hole.stx then
+    return ← if ← hole.isProof then close (byHammer milliseconds) else pure none
+  if isHammer hole.stx then return ← close (firstChecked (offered command hole))
   if isGrind hole.stx then
-    return ← hole.prove fun goals => do
-      if let some checked ← firstChecked (← traced hole goals) goals then return checked
-      return (← hammer (← settingsFor milliseconds) goals).checked?
+    return ← close fun goals => do
+      (← firstChecked (← traced hole goals) #[] goals).elim (byHammer milliseconds goals) (pure ·)
   -- A `simp?` may leave goals, so only the check of the whole file can judge its own offer.
-  let range := hole.spot.context.fileMap.utf8RangeToLspRange hole.range
   let texts := (suggestedEdits command.trees).filterMap fun (edit : Lsp.TextEdit) =>
-    if edit.range == range then some edit.newText else none
+    if edit.range == map.utf8RangeToLspRange hole.range then some edit.newText else none
   let [text] := texts.toList.eraseDups | return none
-  return some { tactics := text, edit := { range := hole.range, text }, notes := #[], axioms := #[] }
+  return some ({ tactics := text, notes := #[], axioms := #[] }, { range := hole.range, text })
 
 end Daps

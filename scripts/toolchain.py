@@ -1,4 +1,7 @@
-"""Finds the Lean of `lean-toolchain`, or installs it, and notes its folder for the Makefile."""
+"""
+Finds the Lean of `lean-toolchain`, or installs it, and notes its folder for the Makefile. Given the
+names of other conda-forge packages, it installs those.
+"""
 
 import io
 import platform
@@ -44,17 +47,22 @@ def conda_program() -> str:
     return str(FOLDER / "bin" / "micromamba")
 
 
+def install(folder: str, *packages: str) -> None:
+    print(f"Installing {', '.join(packages)} from conda-forge into {FOLDER}", flush=True)
+    options = ["--yes", "--quiet", "--override-channels", "--channel", "conda-forge"]
+    prefix = ["--prefix", str(FOLDER / folder)]
+    subprocess.run([conda_program(), "create", *options, *prefix, *packages], check=True)
+
+
 def main() -> None:
     FOLDER.mkdir(exist_ok=True)
+    if packages := sys.argv[1:]:
+        return install(packages[0], *packages)
     own = FOLDER / "lean" / "bin" / "lean"
     places = [shutil.which("lean"), Path.home() / ".elan" / "bin" / "lean", own]
     lean = next((Path(place) for place in places if place and is_suitable(Path(place))), None)
     if not lean:
-        print(f"Installing Lean {VERSION} from conda-forge into {FOLDER}", flush=True)
-        options = ["--yes", "--quiet", "--override-channels", "--channel", "conda-forge"]
-        prefix = str(FOLDER / "lean")
-        create = [conda_program(), "create", *options, "--prefix", prefix, f"lean4={VERSION}"]
-        subprocess.run(create, check=True)
+        install("lean", f"lean4={VERSION}")
     (FOLDER / "bin-folder").write_text(str((lean or own).parent))
 
 
