@@ -15,6 +15,8 @@ from daps.library.modules import (
 from daps.library.sources import Declared
 from daps.library.view import Header
 
+# The probability from which a premise is worth an import.
+STRONG_MATCH = 0.25
 # Metaprograms, which no proof needs.
 _TOOLING = {"Daps", "DapsTools", "Lake", "Lean"}
 _STAND_IN = "«all that is not imported»"

@@ -14,7 +14,7 @@ from daps.library.indexer import Indexer
 from daps.library.lemmas import DEFINITION, PLUMBING, Record, name_ids
 from daps.library.modules import Import
 from daps.library.sources import Declared, find_declaration
-from daps.library.unimported import statement_in
+from daps.library.unimported import STRONG_MATCH, statement_in
 from daps.library.users import users_of
 from daps.library.view import HIDDEN, PREMISE, Header
 from daps.rank.dependencies import DependencyRanking, rank_dependencies
@@ -29,8 +29,6 @@ from daps.server.protocol import Fields, field
 
 MAX_PAGE = 20_000
 _MAX_SIBLINGS = 32
-# The probability from which a premise is worth an import.
-_STRONG_MATCH = 0.25
 
 
 def _described_lemma(entry: object) -> tuple[bytes, Record]:
@@ -209,7 +207,7 @@ class Service:
         with contexts.store.lock:
             ranking = self._rank(waiting, params, True)
             assert isinstance(ranking, Ranking)
-            is_strong = ranking.probabilities >= _STRONG_MATCH
+            is_strong = ranking.probabilities >= STRONG_MATCH
             rows, scores = ranking.candidates[ranking.order][is_strong], ranking.probabilities
             seen, premises = context.imported.result().state, []
             for row, score in zip(rows.tolist(), scores.tolist(), strict=False):
