@@ -1,5 +1,6 @@
 """Compiles the inner loops with numba, once per installation."""
 
+import re
 from collections.abc import Callable
 from typing import Any, TypeAlias, TypeVar, cast
 
@@ -14,9 +15,8 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 # Numba notices only edits to a function's own file, not to the files whose code it inlines.
 _kernels = sorted([*PACKAGE.glob("library/*.py"), *PACKAGE.glob("rank/*.py")])
-numba.config.CACHE_DIR = str(
-    PACKAGE / "__pycache__" / digest_files(p for p in _kernels if b"@jit" in p.read_bytes())[:16]
-)
+_compiled = (path for path in _kernels if re.search(rb"@jit|from numba", path.read_bytes()))
+numba.config.CACHE_DIR = str(PACKAGE / "__pycache__" / digest_files(_compiled)[:16])
 
 
 def jit(function: _Function) -> _Function:

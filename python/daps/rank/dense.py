@@ -142,7 +142,7 @@ class DenseIndex:
         return {}
 
     def vectors(self, members: Array) -> Array:
-        return self._codes[members] / self._scale  # type: ignore[no-any-return]
+        return self._codes.take(members, 0) / self._scale  # type: ignore[no-any-return]
 
     def foresee(self, trees: Sequence[Array]) -> None:
         """Encodes, in one batch, goals that `search` will be asked about next."""
@@ -152,7 +152,7 @@ class DenseIndex:
 
     def search(self, view: View, tree: Array) -> tuple[Array, Scores]:
         """The goal's vector, and the nearest visible premises with their odds against the best."""
-        # Whoever has a view holds the store's lock, perhaps in another thread.
+        # Whoever has a view holds the store's lock.
         for members in self._batches(view.declared):
             self._put(members, self._encode(self._reader.lemmas(members)))
         code = self._foreseen.get(tree.tobytes())

@@ -1,14 +1,20 @@
-"""What runs the encoder and searches its vectors: faiss on the CPU, unless given a GPU engine."""
+"""What runs the encoder and searches its vectors: the CPU, unless given a GPU engine."""
 
 import threading
 from typing import Protocol
 
 import numpy as np
 
-from daps.jit import Array
+from daps.jit import Array, jit
+from daps.rank.intrinsics import BYTES, dot_bytes, prefetch
 from daps.rank.model import Model
+from daps.rank.sorting import descending
 
 OUT_OF_MEMORY = "the GPU ran out of memory"
+# Added to a dot product, it makes a key that is not negative.
+_ZERO = 1 << 30
+# How many bytes ahead of the scan the codes are fetched.
+_AHEAD = 4096
 
 
 class Engine(Protocol):
@@ -31,21 +37,52 @@ class Engine(Protocol):
         ...
 
 
+@jit
+def _keep_best(keys: Array, count: int) -> int:
+    """Moves the best `count` to the front, in order, and returns how many those are."""
+    best = descending(keys, count)
+    for at, place in enumerate(best):
+        best[at] = keys[place]
+    for at, key in enumerate(best):
+        keys[at] = key
+    return len(best)
+
+
+@jit
+def _nearest(codes: Array, members: Array, code: Array, wanted: Array, count: int) -> Array:
+    """The best `count` as keys, best first: a dot product above a row."""
+    keys, kept, bar = np.empty(5 * count, np.int64), 0, 0
+    for index in range(len(members)):
+        row = np.uint32(members[index])
+        # Rows that were loaded after the view was made are past the end of `wanted`.
+        if row < len(wanted) and wanted[row]:
+            first = index * len(code)
+            prefetch(codes, first + _AHEAD)
+            # With the first block outside the loop, its part of `code` stays in registers.
+            product = _ZERO + dot_bytes(codes, first, code, 0)
+            for at in range(BYTES, len(code), BYTES):
+                product += dot_bytes(codes, first + at, code, at)
+            key = product << 32 | row
+            if key > bar:
+                keys[kept] = key
+                kept += 1
+                if kept == len(keys):
+                    kept = _keep_best(keys, count)
+                    bar = keys[kept - 1]
+    return keys[: _keep_best(keys[:kept], count)]
+
+
 class CpuEngine:
     def __init__(self, model: Model, note: str = "") -> None:
-        import faiss
-
         network = model.network("encoder")
         assert network and model.encoder_shape
         self.device = f"cpu ({note})" if note else "cpu"
         self.batch = 32 if model.tokenizer else 256
-        self._faiss, self._network, self._lock = faiss, network, threading.Lock()
-        bytewise = faiss.ScalarQuantizer.QT_8bit_direct_signed
-        self._index = faiss.IndexIDMap(
-            faiss.IndexScalarQuantizer(
-                model.encoder_shape["width"], bytewise, faiss.METRIC_INNER_PRODUCT
-            )
-        )
+        self._network, self._lock = network, threading.Lock()
+        self._width: int = model.encoder_shape["width"]
+        # The first `_count` of each are in use. Codes are padded with zeros to whole blocks.
+        self._codes = np.zeros((0, self._width + -self._width % BYTES), np.int8)
+        self._members, self._count = np.zeros(0, np.int32), 0
 
     def encode(self, tokens: Array) -> Array:
         # A batch of one would take another kernel, whose sums differ in the last bit.
@@ -53,17 +90,20 @@ class CpuEngine:
 
     def add(self, members: Array, codes: Array) -> None:
         with self._lock:
-            self._index.add_sa_codes((codes ^ -128).view(np.uint8), members.astype(np.int64))
+            added = slice(self._count, self._count + len(members))
+            if (more := added.stop - len(self._members)) > 0:
+                more += added.stop // 4
+                self._codes = np.pad(self._codes, ((0, more), (0, 0)))
+                self._members = np.pad(self._members, (0, more))
+            self._codes[added, : self._width], self._members[added] = codes, members
+            self._count = added.stop
 
     def foresee(self, codes: Array) -> None:
-        """A scan is bound by arithmetic here, so several goals at once gain nothing."""
+        """Goals are searched for one at a time here."""
 
     def nearest(self, code: Array, wanted: Array, count: int) -> tuple[Array, Array]:
-        faiss, bits = self._faiss, np.packbits(wanted, bitorder="little")
-        faiss.omp_set_num_threads(1)
-        mask = faiss.SearchParameters(sel=faiss.IDSelectorBitmap(bits))
+        padded = np.zeros(self._codes.shape[1], np.int8)
+        padded[: self._width] = code
         with self._lock:
-            products, members = self._index.search(
-                code[None].astype(np.float32), count, params=mask
-            )
-        return members[members >= 0], products[members >= 0]
+            keys = _nearest(self._codes, self._members[: self._count], padded, wanted, count)
+        return keys & 0xFFFFFFFF, ((keys >> 32) - _ZERO).astype(np.float32)
