@@ -6,7 +6,7 @@ from daps.jit import Array, jit
 from daps.library import terms
 from daps.library.postings import Rows
 from daps.library.terms import BINDER, END, SYMBOL, TYPE, is_constant
-from daps.rank.analogy import tree_of
+from daps.rank.intrinsics import prefetch
 
 # For the left side, the right side and the conclusion: the size of an exact match, the best
 # near match, whether the exact match is in the goal's target, and the pattern's size.
@@ -17,6 +17,7 @@ MATCH_COLUMNS = 20
 # Huge goals are matched on their last nodes, which hold the target and the latest hypotheses.
 _MAX_GOAL_NODES = 1500
 _MAX_ATTEMPTS = 24
+_PARSED_TOGETHER = 32
 
 
 @jit
@@ -88,6 +89,32 @@ def _find(
 
 
 @jit
+def _forest(statement: Array, statement_start: Array, members: Array) -> Array:
+    """The statements as the arguments of one constant. A parse of each would mostly allocate."""
+    count, size = 5, 6
+    for row in members:
+        size += statement_start[row + 1] - statement_start[row]
+    term = np.zeros(size, np.uint8)
+    term[0], term[-1] = terms.CONSTANT, terms.CLOSE
+    for row in members:
+        source, target = statement[statement_start[row] : statement_start[row + 1]], term[count:]
+        for at in range(len(source)):
+            target[at] = source[at]
+        count += len(source)
+    return terms.parse(term)
+
+
+@jit
+def _take_tree(forest: Array, first: int) -> Array:
+    """The subterm at `first`, renumbered in place to be a tree of its own."""
+    tree = forest[first : forest[first, END]]
+    for node in range(len(tree)):
+        tree[node, END] -= first
+        tree[node, BINDER] = max(tree[node, BINDER] - first, -1)
+    return tree
+
+
+@jit
 def matches(rows: Rows, goal: Array, members: Array) -> Array:
     """The `MATCH_COLUMNS` of each member."""
     out = np.zeros((len(members), MATCH_COLUMNS), np.float32)
@@ -97,9 +124,19 @@ def matches(rows: Rows, goal: Array, members: Array) -> Array:
         terms.conclusion_of(goal, 0),
     )
     statement, statement_start = rows.statement, rows.statement_start
-    for index, row in enumerate(members):
-        tree = tree_of(statement, statement_start, row)
-        work = np.empty((len(tree) + 1, 4), np.int64)
+    longest = 0
+    for row in members:
+        for ahead in (0, 64, 128):
+            prefetch(statement, statement_start[row] + ahead)
+        longest = max(longest, statement_start[row + 1] - statement_start[row])
+    work = np.empty((longest + 1, 4), np.int64)
+    forest, first = goal, 0
+    for index in range(len(members)):
+        if index % _PARSED_TOGETHER == 0:
+            some = members[index : index + _PARSED_TOGETHER]
+            forest, first = _forest(statement, statement_start, some), 1
+        tree = _take_tree(forest, first)
+        first += len(tree)
         root, left, right = terms.sides_of(tree)
         for column, part in ((LEFT_MATCH, left), (RIGHT_MATCH, right), (CONCLUSION_MATCH, root)):
             size, nearest, at = _find(tree, part, goal, symbols, hashes, work)
