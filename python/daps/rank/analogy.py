@@ -7,7 +7,8 @@ from daps.library import features, terms
 from daps.library.postings import Postings, Rows
 from daps.library.terms import END, SYMBOL, TYPE, is_constant
 from daps.library.view import PREMISE, Seen
-from daps.rank.bags import bag_of_statement, similarities
+from daps.rank.bags import bag_of_statement
+from daps.rank.overlaps import similarities
 from daps.rank.search import Citations, Scores, scan, slots_of_bag, tally
 
 _MAX_SEARCHES = 40
@@ -102,21 +103,22 @@ def analogues(
     members = np.empty(_MAX_SEARCHES * _SHORTLIST, np.int64)
     amounts = np.empty(len(members), np.float32)
     found = np.empty(256, np.uint32)
-    count = searches = 0
+    # Given a bare constant, numba would compile `scan` once more.
+    budget, count, searches = int(np.int64(_POSTINGS_BUDGET)), 0, 0
     for index, neighbour in enumerate(neighbours.rows):
         premises = cited.premises[cited.start[index] : cited.start[index + 1]]
         swaps = swaps_between(tree_of(rows.statement, rows.statement_start, neighbour), goal)
         limit = min(_MAX_SEARCHES, searches + _MAX_PER_PROOF)
         for premise in premises:
+            if searches == limit:
+                break
             tree = tree_of(rows.statement, rows.statement_start, premise)
-            if searches == limit or not swap_symbols(swaps, tree):
+            if not swap_symbols(swaps, tree):
                 continue
             searches += 1
             bag = bag_of_statement(found[: features.statement_features(tree, found)])
             slots, worth = slots_of_bag(bag, seen, 0.0)
-            near = _shortlist(
-                rows, seen, scan(postings, seen, slots, worth, _POSTINGS_BUDGET, scratch)
-            )
+            near = _shortlist(rows, seen, scan(postings, seen, slots, worth, budget, scratch))
             for at, cosine in enumerate(similarities(rows, seen, bag, near)[0]):
                 if near[at] != premise:
                     members[count], amounts[count] = near[at], neighbours.values[index] * cosine**6

@@ -5,15 +5,17 @@ The network passes messages through these hubs. It is never told which symbol a 
 learns carries over to any library.
 """
 
+from itertools import accumulate, pairwise
+
 import numpy as np
 
 from daps.jit import Array, jit
 from daps.library import features
 from daps.library.features import HYPOTHESIS, LEFT, RIGHT, SLOT_SHIFT, kind_of
-from daps.library.postings import Rows
 from daps.library.view import Seen
 from daps.rank import search
 from daps.rank.bags import Bag, new_bag, place_of, rarity
+from daps.rank.overlaps import Profiles
 from daps.rank.search import Citations, Scores
 from daps.rank.sources import Evidence
 
@@ -22,29 +24,26 @@ HUB_COUNTS = (255, 127, 191)
 LINK_COUNTS = (20, 8, 12)
 HUB_COLUMNS = 5
 _PROOFS_FROM_FILE = 32
+_HUB_GROUPS, _LINK_GROUPS = (
+    [slice(*ends) for ends in pairwise(accumulate(counts, initial=0))]
+    for counts in (HUB_COUNTS, LINK_COUNTS)
+)
 
 
 @jit
-def _in_group(feature: int, group: int) -> bool:
-    kind = kind_of(feature)
-    return kind == features.NAME if group else kind < features.SHAPE
-
-
-@jit
-def _shared_features(rows: Rows, seen: Seen, candidates: Scores, group: int) -> Array:
-    """Sort keys for the features of a group that two candidates have: importance, then feature."""
-    start, all_features, members = rows.features_start, rows.features, candidates.rows[:320]
+def _shared_features(found: Array, first: Array, stop: Array, values: Array, seen: Seen) -> Array:
+    """Sort keys for the features that two of these runs have: importance, then feature."""
     table, mass = new_bag(2048)
     count = np.zeros(len(table), np.int32)
     used = 0
-    for index, row in enumerate(members):
-        for feature in all_features[start[row] : start[row + 1]]:
-            if _in_group(feature, group):
+    for index, value in enumerate(values):
+        for feature in found[first[index] : stop[index]]:
+            if kind_of(feature) != features.SHAPE:
                 place = place_of(table, feature)
-                if count[place] or used < len(table) // 2:
+                if used < len(table) // 2 or count[place]:
                     used += count[place] == 0
                     table[place] = feature
-                    mass[place] += candidates.values[index]
+                    mass[place] += value
                     count[place] += 1
     keys = np.empty(used, np.int64)
     used = 0
@@ -57,19 +56,18 @@ def _shared_features(rows: Rows, seen: Seen, candidates: Scores, group: int) -> 
 
 
 @jit
-def _link_features(rows: Rows, members: Array, chosen: Array, group: int, links: Array) -> None:
-    start, all_features = rows.features_start, rows.features
-    table, numbers = new_bag(len(chosen))
+def _link_features(found: Array, first: Array, stop: Array, chosen: Array, links: Array) -> None:
+    table, numbers = new_bag(4 * len(chosen))
     for number, feature in enumerate(chosen):
         place = place_of(table, feature)
         table[place], numbers[place] = feature, number + 1
-    for index, row in enumerate(members):
+    for index in range(len(first)):
         count = 0
-        for feature in all_features[start[row] : start[row + 1]]:
-            if _in_group(feature, group) and count < links.shape[1]:
-                number = numbers[place_of(table, feature)]
-                links[index, count] = number
-                count += number > 0
+        for feature in found[first[index] : stop[index]]:
+            links[index, count] = number = numbers[place_of(table, feature)]
+            count += number > 0
+            if count == links.shape[1]:
+                break
 
 
 @jit
@@ -96,15 +94,18 @@ def _link_proofs(cited: Citations, places: Array, own_places: Array, links: Arra
                 counts[place] += 1
 
 
-def connect(evidence: Evidence, candidates: Scores, links: Array, hubs: Array) -> None:
+def connect(
+    evidence: Evidence, candidates: Scores, lemmas: Profiles, links: Array, hubs: Array
+) -> None:
     """Fills in the hubs' columns, and the candidates' links: a group's hubs count from 1."""
     view, rows, scratch = evidence.view, evidence.view.store.rows, evidence.scratch
-    group_links = np.split(links[: len(candidates.rows)], np.cumsum(LINK_COUNTS)[:-1], axis=1)
-    group_hubs = np.split(hubs, np.cumsum(HUB_COUNTS)[:-1])
-    for group in (0, 1):
-        keys = np.sort(_shared_features(rows, view.seen, candidates, group))
-        chosen = keys[::-1][: HUB_COUNTS[group]].astype(np.uint32)
-        _link_features(rows, candidates.rows, chosen, group, group_links[group])
+    group_links = [links[:, part] for part in _LINK_GROUPS]
+    group_hubs = [hubs[part] for part in _HUB_GROUPS]
+    names = lemmas.start[:-1] + rows.size[candidates.rows]
+    for group, runs in enumerate([(lemmas.start[:-1], names), (names, lemmas.start[1:])]):
+        keys = _shared_features(lemmas.features, *runs, candidates.values[:320], view.seen)
+        chosen = np.sort(keys)[::-1][: HUB_COUNTS[group]].astype(np.uint32)
+        _link_features(lemmas.features, *runs, chosen, group_links[group])
         _describe_features(chosen, view.seen, evidence.bag, evidence.expected, group_hubs[group])
 
     near = evidence.neighbours.rows

@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from daps.jit import Array
+from daps.jit import Array, jit
 from daps.library import lemmas, terms
 from daps.library.features import SLOTS
 from daps.library.postings import USE_SLOTS
 from daps.rank import hubs, search
-from daps.rank.bags import COVERAGE_COLUMNS, coverage, similarities
 from daps.rank.matching import MATCH_COLUMNS, matches
+from daps.rank.overlaps import COVERAGE_COLUMNS, Profiles, coverage, profiles
 from daps.rank.search import Scores
 from daps.rank.sources import CANDIDATES, SOURCE_WEIGHTS, Evidence
 
@@ -33,36 +33,46 @@ class Inputs(NamedTuple):
         return self.columns[:, 1 : 1 + MATCH_COLUMNS]
 
 
+@jit
 def _group_shares(groups: Array, weights: Array) -> Array:
     """For each member, the weight of the others in its group."""
-    _, group = np.unique(groups, return_inverse=True)
-    others = (np.bincount(group, weights)[group] - weights).clip(min=0)
-    shares: Array = np.sqrt(others / (weights.sum() + 1e-9))
+    size, total = 4 * len(groups) + 1, 1e-9
+    named, sums = np.zeros(size, np.int64), np.zeros(size)
+    places, shares = np.empty(len(groups), np.int64), np.empty(len(groups), np.float32)
+    for at, group in enumerate(groups):
+        place = group % size
+        while named[place] and named[place] != group + 1:
+            place = (place + 1) % size
+        named[place], places[at] = group + 1, place
+        sums[place] += weights[at]
+        total += weights[at]
+    for at, place in enumerate(places):
+        shares[at] = np.sqrt(max(sums[place] - weights[at], 0) / total)
     return shares
 
 
-def _scores(evidence: Evidence, candidates: Scores) -> Array:
-    """Each source's score, on a log scale and relative to the best in the group."""
-    view, members = evidence.view, candidates.rows
-    by_source = {
-        name: search.look_up(evidence.sources[name], members, evidence.scratch)
-        for name in SOURCE_WEIGHTS
-    }
-    rows, seen = view.store.rows, view.seen
-    by_source["similar"], by_source["covered"] = similarities(rows, seen, evidence.bag, members)
-    like_expected, by_source["expected"] = similarities(rows, seen, evidence.expected, members)
-    like_unfolded, by_source["unfolded"] = similarities(rows, seen, evidence.unfolded, members)
-    near, cosines = evidence.neighbours
-    cited = search.citations(rows, seen, near)
-    # Neighbours come best first, and of repeated rows the last written stays.
-    users = Scores(
-        cited.premises[::-1].copy(), np.repeat(cosines, np.diff(cited.start))[::-1].copy()
+def _log1p(values: Array) -> Array:
+    """NumPy has vector code for `log`, and on most processors none for `log1p`."""
+    logarithms: Array = np.log(values.astype(np.float32) + 1)
+    return logarithms
+
+
+def _scores(evidence: Evidence, candidates: Scores, profiled: Profiles, out: Array) -> Array:
+    """Each source's score, and four more. On the way, the bags' coverage goes to `out`."""
+    members, scratch = candidates.rows, evidence.scratch
+    (similar, covered), (like_expected, expected), (like_unfolded, unfolded) = (
+        coverage(profiled, evidence.view.seen, bag, out[:, place * COVERAGE_COLUMNS :])
+        for place, bag in enumerate((evidence.bag, evidence.expected, evidence.unfolded))
     )
-    nearest_user = search.look_up(users, members, evidence.scratch)
-    others = [like_unfolded, like_expected, nearest_user, candidates.values]
-    scores = np.stack([*by_source.values(), *others])
-    relative = scores / scores.max(axis=1, initial=1e-9, keepdims=True)
-    return np.concatenate([np.log1p(300 * scores) / 3, relative]).T
+    # These sources scored only their own shortlists.
+    anew = {"similar": similar, "covered": covered, "expected": expected, "unfolded": unfolded}
+    by_source = [
+        anew[name] if name in anew else search.look_up(evidence.sources[name], members, scratch)
+        for name in SOURCE_WEIGHTS
+    ]
+    cosines = np.concatenate([np.zeros(1, np.float32), evidence.neighbours.values])
+    nearest_user = cosines[search.first_users(evidence.cited, members, scratch)]
+    return np.array([*by_source, like_unfolded, like_expected, nearest_user, candidates.values])
 
 
 def _circumstances(evidence: Evidence, candidates: Scores) -> list[Array | float]:
@@ -75,31 +85,32 @@ def _circumstances(evidence: Evidence, candidates: Scores) -> list[Array | float
     users = seen.frequency[SLOTS + rows.name_number[members] % USE_SLOTS]
     near, cosines = evidence.neighbours
     near_votes = search.look_up(evidence.sources["votes_all"], members, evidence.scratch)
+    cited, weights = search.citations(rows, seen, members).start, candidates.values**2
     latest = rows.namespace[view.file[-8:]]
     target = terms.conclusion_of(evidence.tree, 0)
     nearby_uses = view.imported.nearby_uses.take(rows.name_number[members], mode="clip")
     return [
         flags & lemmas.SIMP > 0,
         flags & lemmas.PRIVATE > 0,
-        np.log1p(users) / 3,
+        _log1p(users) / 3,
         users == 0,
-        np.log1p(1000 * near_votes / (users + 1)) / 2,
-        np.log1p(np.diff(search.citations(rows, seen, members).start)) / 2,
+        _log1p(1000 * near_votes / (users + 1)) / 2,
+        _log1p(cited[1:] - cited[:-1]) / 2,
         np.log(rows.size[members]) / 3,
         recency > 0,
-        np.log1p(recency) / 3,
-        np.log1p(view.imported.distance[shard]),
+        _log1p(recency) / 3,
+        _log1p(view.imported.distance[shard]),
         view.imported.kinship[shard] / 2,
-        _group_shares(shard, candidates.values**2),
-        _group_shares(namespace, candidates.values**2),
-        (namespace[:, None] == latest).sum(axis=1) / 8,
-        (namespace[:, None] == rows.namespace[near[:8]]).sum(axis=1) / 8,
+        _group_shares(shard.astype(np.uint32), weights),
+        _group_shares(namespace, weights),
+        (latest[:, None] == namespace).sum(axis=0, dtype=np.uint8) / 8,
+        (rows.namespace[near[:8], None] == namespace).sum(axis=0, dtype=np.uint8) / 8,
         np.log1p(len(view.file)) / 3,
         cosines[:1].sum(),
         np.log(len(evidence.tree) - target) / 3,
         np.log1p(target) / 3,
         evidence.tree[target, terms.SYMBOL] & terms.TAG_MASK == terms.EQUATION,
-        np.log1p(nearby_uses * (recency == 0) / 8) / 3,
+        _log1p(nearby_uses * (recency == 0) / 8) / 3,
     ]
 
 
@@ -120,24 +131,18 @@ def empty_inputs() -> Inputs:
     )
 
 
-def note_statements(evidence: Evidence, members: Array, columns: Array) -> None:
-    """Enters how the candidates' statements fit the goal."""
-    rows, seen = evidence.view.store.rows, evidence.view.seen
-    bags = evidence.bag, evidence.expected, evidence.unfolded
-    blocks = [
-        np.ones((len(members), 1), np.float32),
-        matches(rows, evidence.tree, members),
-        *(coverage(rows, seen, bag, members) for bag in bags),
-    ]
-    np.concatenate(blocks, axis=1, out=columns[: len(members), :_FROM_STATEMENTS])
-
-
 def note_evidence(evidence: Evidence, candidates: Scores, inputs: Inputs) -> None:
-    """Enters what the sources said of the candidates, where they stand, and what joins them."""
-    columns = inputs.columns[: len(candidates.rows), _FROM_STATEMENTS:HAS_COSINE]
-    columns[:, : 2 * _SCORES] = _scores(evidence, candidates)
-    for column, values in zip(
-        columns.T[2 * _SCORES :], _circumstances(evidence, candidates), strict=True
-    ):
-        column[:] = values
-    hubs.connect(evidence, candidates, inputs.links, inputs.hubs)
+    """Enters how the candidates fit the goal, what the sources said, and what joins them."""
+    rows, seen, members = evidence.view.store.rows, evidence.view.seen, candidates.rows
+    columns, profiled = inputs.columns[: len(members)], profiles(rows, seen, members, True)
+    columns[:, 0], inputs.matches[: len(members)] = 1, matches(rows, evidence.tree, members)
+    scores = _scores(evidence, candidates, profiled, inputs.columns[:, 1 + MATCH_COLUMNS :])
+    lines = np.empty((COLUMNS + HAS_COSINE - _FROM_STATEMENTS, len(members)), np.float32)
+    # Each score is given on a log scale, and relative to the best in the group.
+    lines[:_SCORES] = _log1p(300 * scores) / 3
+    lines[_SCORES : 2 * _SCORES] = scores / scores.max(axis=1, initial=1e-9, keepdims=True)
+    circumstances = _circumstances(evidence, candidates)
+    for line, values in zip(lines[2 * _SCORES :], circumstances, strict=True):
+        line[:] = values
+    columns[:, _FROM_STATEMENTS:HAS_COSINE] = lines.T
+    hubs.connect(evidence, candidates, profiled, inputs.links, inputs.hubs)

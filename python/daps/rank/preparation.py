@@ -1,13 +1,5 @@
-"""
-From a goal to the final network's inputs.
+"""From a goal to the final network's inputs."""
 
-Lean waits for the answer, so a core is free: a second thread takes the compiled loops and the
-networks that need little of the interpreter. The result is the same as in one thread.
-"""
-
-import os
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -23,7 +15,6 @@ from daps.rank.inputs import (
     empty_inputs,
     note_evidence,
     note_neighbourhoods,
-    note_statements,
 )
 from daps.rank.model import Network
 from daps.rank.neighbourhoods import CENTRES, neighbourhoods
@@ -39,12 +30,6 @@ class Prepared(NamedTuple):
     inputs: Inputs
     # The goal's vector, if there is an encoder.
     vector: Array | None
-
-
-@cache
-def _second_thread(process: int) -> ThreadPoolExecutor:
-    """One for each process, since a fork has none of its parent's threads."""
-    return ThreadPoolExecutor(1)
 
 
 def _with_hinted(evidence: Evidence, candidates: Scores, hinted: Scores) -> Scores:
@@ -72,25 +57,18 @@ def prepare(
     hint: str = "",
 ) -> Prepared:
     """The columns of an encoder that is not given stay zero."""
-    beside = _second_thread(os.getpid()).submit
-    searched = beside(lambda: dense.search(view, tree) if dense else (None, NO_SCORES))
-    evidence = gather(view, tree, lambda: searched.result()[1])
-    vector, candidates = searched.result()[0], evidence.fuse(CANDIDATES)
+    vector, hits = dense.search(view, tree) if dense else (None, NO_SCORES)
+    evidence = gather(view, tree, hits)
+    candidates = evidence.fuse(CANDIDATES)
     evidence.sources["hint"] = hinted = hints.hinted(evidence, hint)
     if len(hinted.rows):
         candidates = _with_hinted(evidence, candidates, hinted)
     members, inputs = candidates.rows, empty_inputs()
-
-    def note_the_rest() -> None:
-        note_statements(evidence, members, inputs.columns)
-        if dense and vector is not None and len(members):
-            columns = inputs.columns[: len(members)]
-            columns[:, HAS_COSINE], columns[:, COSINE] = 1, 3 * dense.vectors(members) @ vector
-            if neighbourhood:
-                scores = neighbourhood_scores(neighbourhood, evidence, members, dense, vector)
-                note_neighbourhoods(inputs.columns, scores)
-
-    noted = beside(note_the_rest)
     note_evidence(evidence, candidates, inputs)
-    noted.result()
+    if dense and vector is not None and len(members):
+        columns = inputs.columns[: len(members)]
+        columns[:, HAS_COSINE], columns[:, COSINE] = 1, 3 * dense.vectors(members) @ vector
+        if neighbourhood:
+            scores = neighbourhood_scores(neighbourhood, evidence, members, dense, vector)
+            note_neighbourhoods(inputs.columns, scores)
     return Prepared(evidence, members, inputs, vector)

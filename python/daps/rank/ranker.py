@@ -84,8 +84,8 @@ class Ranking:
             for row, score, text, witness in zip(
                 self.candidates[places].tolist(),
                 self.probabilities[part].tolist(),
-                texts.tolist(),
-                witnesses.tolist(),
+                texts,
+                witnesses,
                 strict=True,
             )
         ]

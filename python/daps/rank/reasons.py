@@ -4,14 +4,13 @@ import numpy as np
 
 from daps.jit import Array
 from daps.rank import matching, search
-from daps.rank.search import Scores
 from daps.rank.sources import Evidence
 
 TAIL_REASON = "also in scope"
 _SIMILAR_ENOUGH = 0.25
 
 
-def explain(evidence: Evidence, members: Array, matches: Array) -> tuple[Array, Array]:
+def explain(evidence: Evidence, members: Array, matches: Array) -> tuple[list[str], list[int]]:
     """For each candidate a reason, and the row of the theorem that the reason ends with, or -1."""
     view, scratch = evidence.view, evidence.scratch
 
@@ -20,9 +19,7 @@ def explain(evidence: Evidence, members: Array, matches: Array) -> tuple[Array, 
 
     def first_user(proofs: Array) -> Array:
         cited = search.citations(view.store.rows, view.seen, proofs)
-        order = np.repeat(np.arange(1, len(proofs) + 1, dtype=np.float32), np.diff(cited.start))
-        first = Scores(cited.premises[::-1].copy(), order[::-1].copy())
-        return np.append(-1, proofs).take(search.look_up(first, members, scratch).astype(int))
+        return np.concatenate([[-1], proofs])[search.first_users(cited, members, scratch)]
 
     near, cosines = (part[:64] for part in evidence.neighbours)
     similar_user = first_user(near[cosines >= _SIMILAR_ENOUGH])
@@ -53,8 +50,9 @@ def explain(evidence: Evidence, members: Array, matches: Array) -> tuple[Array, 
             nobody,
         ),
         (source("votes_all") + source("used_together") > 0, "used in related proofs", nobody),
+        (nobody < 0, "related to the likely premises", nobody),
     ]
     applies, texts, witnesses = zip(*choices, strict=True)
-    return np.select(applies, texts, "related to the likely premises"), np.select(
-        applies, witnesses, -1
-    )
+    first = np.array(applies).argmax(axis=0)
+    witness = np.array(witnesses)[first, np.arange(len(members))]
+    return [texts[choice] for choice in first.tolist()], witness.tolist()

@@ -7,12 +7,17 @@ import numpy as np
 from daps.jit import Array, jit
 from daps.library import features
 from daps.library.features import SLOT_SHIFT, kind_of
-from daps.library.postings import Postings, Rows
+from daps.library.postings import Postings, Rows, rows_in_slot
 from daps.library.view import EXAMPLE, Seen
 from daps.rank.bags import Bag, rarity
+from daps.rank.intrinsics import prefetch
+from daps.rank.sorting import descending
 
 # `scan` counts in sixteenths.
 SCAN_UNIT = 16
+# Without this many of its last bits, a float is still right to a sixteenth.
+_FINE_BITS = 19
+_SAMPLE_STEP = 8
 
 
 class Scores(NamedTuple):
@@ -26,24 +31,41 @@ NO_SCORES = Scores(np.zeros(0, np.int64), np.zeros(0, np.float32))
 
 
 @jit
-def _order_keys(scores: Scores, name_hash: Array) -> Array:
-    keys = np.empty(len(scores.rows), np.int64)
-    bits = scores.values.view(np.int32)
-    for at in range(len(keys)):
-        keys[at] = -(np.int64(bits[at]) << 32 | name_hash[scores.rows[at]])
-    return keys
+def _best(members: Array, values: Array, count: int, name_hash: Array) -> tuple[Array, Array]:
+    # Floats that are not negative have the order of their bits.
+    bits, bar = values.view(np.int32), 0
+    if len(bits) > 3 * count:
+        # A sample's histogram gives a bar that rules out most rows before their names are read.
+        histogram, above = np.zeros(1 << (31 - _FINE_BITS), np.int32), 0
+        for at in range(0, len(bits), _SAMPLE_STEP):
+            histogram[max(bits[at], 0) >> _FINE_BITS] += _SAMPLE_STEP
+        bar = len(histogram)
+        while bar and above < 1.2 * count + 10 * _SAMPLE_STEP:
+            bar -= 1
+            above += histogram[bar]
+    places = np.empty(len(bits), np.int64)
+    # If the sample misled, all rows are looked at.
+    for lowest in (bar << _FINE_BITS, 0):
+        kept = 0
+        for at in range(len(bits)):
+            places[kept] = at
+            kept += max(bits[at], 0) >= lowest
+        if kept >= min(count, len(bits)):
+            break
+    keys = np.empty(kept, np.int64)
+    for at in range(kept):
+        keys[at] = np.int64(max(bits[places[at]], 0)) << 32 | name_hash[members[places[at]]]
+    order = descending(keys, count)
+    ordered = np.empty(len(order), np.float32)
+    for at, place in enumerate(order):
+        order[at], ordered[at] = members[places[place]], values[places[place]]
+    return order, ordered
 
 
 def best(scores: Scores, count: int, rows: Rows) -> Scores:
     """The `count` highest of non-negative scores, best first."""
-    scores = Scores(scores.rows, scores.values.astype(np.float32, copy=False))
-    keys = _order_keys(scores, rows.name_hash)
-    if count < len(keys):
-        kept = np.argpartition(keys, count)[:count]
-        order = kept[np.argsort(keys[kept])]
-    else:
-        order = np.argsort(keys)
-    return Scores(scores.rows[order], scores.values[order])
+    values = scores.values.astype(np.float32, copy=False)
+    return Scores(*_best(scores.rows, values, count, rows.name_hash))
 
 
 @jit
@@ -69,33 +91,32 @@ def scan(
     postings are spent. Sums are whole numbers and so the same however rows are laid out.
     """
     state, frequency = seen.state, seen.frequency
-    start, table, chain_head, chain = postings
-    order = np.empty(len(slots), np.int64)
-    for at in range(len(slots)):
-        order[at] = np.int64(frequency[slots[at]] / (worth[at] + 0.01) * 16) << 20 | at
-    order.sort()
-    touched = np.empty(budget, np.int64)
-    count = spent = 0
-    for key in order:
-        slot, step = slots[key & 0xFFFFF], np.float32(int(SCAN_UNIT * worth[key & 0xFFFFF]) + 1)
-        if spent + frequency[slot] > len(touched):
-            if spent:
-                continue
-            # Even the cheapest slot is over budget, and something has to be found.
-            touched = np.empty(frequency[slot], np.int64)
+    costs = np.empty(len(slots), np.int64)
+    for at, slot in enumerate(slots):
+        prefetch(postings.start, slot)
+        prefetch(postings.chain_head, slot)
+        costs[at] = np.int64(frequency[slot] / (worth[at] + 0.01) * 16) << 20 | at
+    order = descending(costs, len(costs))[::-1]
+    for slot in slots:
+        prefetch(postings.rows, postings.start[slot])
+    for index in order:
+        if frequency[slots[index]]:
+            # Even the cheapest slot may be over budget, and something has to be found.
+            budget = max(budget, frequency[slots[index]])
+            break
+    touched = np.empty(budget + 1, np.int64)
+    count, spent = np.uint64(0), 0
+    for index in order:
+        slot, step = slots[index], np.float32(int(SCAN_UNIT * worth[index]) + 1)
+        if spent + frequency[slot] > budget:
+            continue
         spent += frequency[slot]
-        at, stop, link = start[slot], start[slot + 1], chain_head[slot]
-        while at < stop or link:
-            if at < stop:
-                row = table[at]
-                at += 1
-            else:
-                row, link = chain[link, 0], chain[link, 1]
-            if state[row] >= EXAMPLE:
-                if scratch[row] == 0:
-                    touched[count] = row
-                    count += 1
-                scratch[row] += step
+        for row in rows_in_slot(postings, slot):
+            # Neither test can be predicted, so neither is a branch.
+            place = np.uint32(row)
+            is_visible, before = state[place] >= EXAMPLE, scratch[place]
+            touched[count], scratch[place] = row, before + step * np.float32(is_visible)
+            count += np.uint64(is_visible & (before == 0))
     return _drain(touched[:count], scratch)
 
 
@@ -108,14 +129,24 @@ def _drain(touched: Array, scratch: Array) -> Scores:
 
 
 @jit
+def for_size(found: Scores, size: Array, offset: float, by_root: bool) -> Array:
+    """The values over their rows' sizes plus `offset`, or over the roots of those."""
+    values = np.empty(len(found.rows), np.float32)
+    for at, row in enumerate(found.rows):
+        values[at] = size[row] + np.float32(offset)
+    for at in range(len(values)):
+        values[at] = found.values[at] / (np.sqrt(values[at]) if by_root else values[at])
+    return values
+
+
+@jit
 def tally(members: Array, amounts: Array, scratch: Array) -> Scores:
     """Sums the amounts of equal members."""
     touched = np.empty(len(members), np.int64)
     count = 0
     for at, row in enumerate(members):
-        if scratch[row] == 0:
-            touched[count] = row
-            count += 1
+        touched[count] = row
+        count += scratch[row] == 0
         scratch[row] += max(amounts[at], 1e-9)
     return _drain(touched[:count], scratch)
 
@@ -145,22 +176,48 @@ def citations(rows: Rows, seen: Seen, proofs: Array) -> Citations:
     uses, uses_start, premise_named = rows.uses, rows.uses_start, seen.premise_named
     room = 0
     for row in proofs:
+        prefetch(uses, uses_start[row])
         room += uses_start[row + 1] - uses_start[row]
     premises, start = np.empty(room, np.int64), np.zeros(len(proofs) + 1, np.int64)
     count = 0
     for index, row in enumerate(proofs):
         for at in range(uses_start[row], uses_start[row + 1]):
-            premise = premise_named[uses[at]]
-            if premise >= 0 and premise != row:
-                premises[count] = premise
-                count += 1
+            premises[count] = premise = premise_named[uses[at]]
+            count += (premise >= 0) & (premise != row)
         start[index + 1] = count
     return Citations(premises[:count], start)
 
 
+@jit
+def first_users(cited: Citations, wanted: Array, scratch: Array) -> Array:
+    """For each wanted row, the first of the proofs that uses it, counted from 1; or 0."""
+    premises, start = cited
+    for index in range(len(start) - 1, 0, -1):
+        for at in range(start[index - 1], start[index]):
+            scratch[premises[at]] = index
+    out = np.empty(len(wanted), np.int64)
+    for at, row in enumerate(wanted):
+        out[at] = scratch[row]
+    for row in premises:
+        scratch[row] = 0
+    return out
+
+
+@jit
+def _votes(cited: Citations, weights: Array, scratch: Array, damping: float) -> Scores:
+    start, total = cited.start, 1e-9
+    for index, weight in enumerate(weights):
+        total += weight * (start[index + 1] > start[index])
+    amounts = np.empty(start[len(weights)], np.float32)
+    for index, weight in enumerate(weights):
+        share = weight / total
+        if damping:
+            share /= max(start[index + 1] - start[index], 1) ** damping
+        for at in range(start[index], start[index + 1]):
+            amounts[at] = share
+    return tally(cited.premises[: len(amounts)], amounts, scratch)
+
+
 def votes(cited: Citations, weights: Array, scratch: Array, damping: float = 0.0) -> Scores:
     """The weighted share of the first `len(weights)` proofs that use each premise."""
-    counts = np.diff(cited.start[: len(weights) + 1])
-    shares = weights / (weights[counts > 0].sum() + 1e-9) / np.maximum(counts, 1) ** damping
-    amounts = np.repeat(shares.astype(np.float32), counts)
-    return tally(cited.premises[: len(amounts)], amounts, scratch)
+    return _votes(cited, weights, scratch, damping)

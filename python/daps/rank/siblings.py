@@ -9,7 +9,8 @@ from daps.jit import Array
 from daps.library import features, lemmas
 from daps.rank import matching, search
 from daps.rank.analogy import swap_symbols, swaps_between, tree_of
-from daps.rank.bags import bag_of_statement, similarities
+from daps.rank.bags import bag_of_statement
+from daps.rank.overlaps import similarities
 from daps.rank.ranker import Ranking
 from daps.rank.termination import terminating
 

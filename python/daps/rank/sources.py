@@ -1,6 +1,5 @@
 """The candidate sources: each scores some premises from one kind of evidence."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -10,11 +9,12 @@ from daps.jit import Array, jit
 from daps.library import features, terms
 from daps.library.features import SLOTS
 from daps.library.postings import USE_SLOTS
-from daps.library.view import LOGIC, PREMISE, Seen, View
+from daps.library.view import LOGIC, PREMISE, View
 from daps.rank import search
 from daps.rank.analogy import analogues
-from daps.rank.bags import Bag, bag_of_lemmas, bag_of_statement, similarities
-from daps.rank.search import NO_SCORES, Scores, citations, votes
+from daps.rank.bags import Bag, bag_of_lemmas, bag_of_statement
+from daps.rank.overlaps import similarities
+from daps.rank.search import NO_SCORES, Citations, Scores, citations, votes
 from daps.rank.unfolding import unfold
 
 # How much each source's order counts when the candidates are chosen.
@@ -39,6 +39,7 @@ SOURCE_WEIGHTS = {
 }
 CANDIDATES = 768
 _RECIPROCALS = 1 / np.arange(8, 8 + CANDIDATES, dtype=np.float32)
+_AMOUNTS = {name: weight * _RECIPROCALS for name, weight in SOURCE_WEIGHTS.items()}
 _POSTINGS_BUDGET = 60_000
 _NEIGHBOURS = 768
 _FILE_LEMMAS = 400
@@ -51,12 +52,16 @@ def _union(*parts: Array, scratch: Array) -> Array:
 
 
 @jit
-def _usable(scores: Scores, seen: Seen, goal_is_logic: bool) -> Scores:
+def _usable(scores: Scores, state: Array, recency: Array, goal_is_logic: bool) -> Scores:
     """Those that may be candidates. Pure logic may, from this file or for such a goal."""
-    kept = np.empty(len(scores.rows), np.bool_)
+    members, values = np.empty(len(scores.rows), np.int64), np.empty(len(scores.rows), np.float32)
+    count = 0
     for at, row in enumerate(scores.rows):
-        kept[at] = seen.state[row] >= (LOGIC if goal_is_logic or seen.recency[row] else PREMISE)
-    return Scores(scores.rows[kept], scores.values[kept])
+        members[count], values[count] = row, scores.values[at]
+        count += state[row] == PREMISE or (
+            state[row] == LOGIC and (goal_is_logic or recency[row] > 0)
+        )
+    return Scores(members[:count], values[:count])
 
 
 @dataclass
@@ -82,21 +87,28 @@ class Evidence:
     def _is_logic(self) -> bool:
         return terms.is_logic(self.tree)
 
+    @cached_property
+    def cited(self) -> Citations:
+        """By the neighbours."""
+        return citations(self.view.store.rows, self.view.seen, self.neighbours.rows)
+
     def best(self, scores: Scores, count: int) -> Scores:
         return search.best(scores, count, self.view.store.rows)
 
     def usable_best(self, scores: Scores, count: int) -> Scores:
-        return self.best(_usable(scores, self.view.seen, self._is_logic), count)
+        seen = self.view.seen
+        return self.best(_usable(scores, seen.state, seen.recency, self._is_logic), count)
+
+    def best_for_size(self, found: Scores, count: int, offset: float, by_root: bool) -> Array:
+        values = search.for_size(found, self.view.store.rows.size, offset, by_root)
+        return self.best(Scores(found.rows, values), count).rows
 
     def fuse(self, count: int) -> Scores:
         """The best `count` over all sources so far, by reciprocal rank."""
         for name in self.sources.keys() - self._ordered.keys():
             self._ordered[name] = self.usable_best(self.sources[name], CANDIDATES).rows
         tops = [self._ordered[name][:count] for name in self.sources]
-        amounts = [
-            SOURCE_WEIGHTS[name] * _RECIPROCALS[: len(top)]
-            for name, top in zip(self.sources, tops, strict=True)
-        ]
+        amounts = [_AMOUNTS[name][: len(top)] for name, top in zip(self.sources, tops, strict=True)]
         fused = search.tally(np.concatenate(tops), np.concatenate(amounts), self.scratch)
         return self.best(fused, count)
 
@@ -105,10 +117,8 @@ class Evidence:
         return search.scan(view.store.postings, view.seen, slots, worth, budget, self.scratch)
 
 
-def gather(
-    view: View, tree: Array, dense_hits: Callable[[], Scores] = lambda: NO_SCORES
-) -> Evidence:
-    """Runs every source. `dense_hits` is asked late, so that its search can run meanwhile."""
+def gather(view: View, tree: Array, dense_hits: Scores = NO_SCORES) -> Evidence:
+    """Runs every source."""
     scratch = np.zeros(len(view.store), np.float32)
     found = np.empty(features.MAX_FEATURES, np.uint32)
     bag = bag_of_statement(found[: features.statement_features(tree, found)])
@@ -117,7 +127,7 @@ def gather(
     _from_similar_proofs(evidence)
     _from_this_file(evidence)
     _from_definitions(evidence)
-    _from_dense_hits(evidence, dense_hits())
+    _from_dense_hits(evidence, dense_hits)
     _from_likely_premises(evidence)
     return evidence
 
@@ -125,10 +135,9 @@ def gather(
 def _from_statements(evidence: Evidence) -> None:
     view, rows = evidence.view, evidence.view.store.rows
     found = evidence.scan(*search.slots_of_bag(evidence.bag, view.seen, 0.0), _POSTINGS_BUDGET)
-    sizes = rows.size[found.rows] + np.float32(4)
     shortlist = _union(
-        evidence.best(Scores(found.rows, found.values / np.sqrt(sizes)), 1000).rows,
-        evidence.best(Scores(found.rows, found.values / sizes), 600).rows,
+        evidence.best_for_size(found, 1000, 4.0, by_root=True),
+        evidence.best_for_size(found, 600, 4.0, by_root=False),
         view.file[-_FILE_LEMMAS:],
         scratch=evidence.scratch,
     )
@@ -140,8 +149,7 @@ def _from_statements(evidence: Evidence) -> None:
 
 def _from_similar_proofs(evidence: Evidence) -> None:
     view, store, scratch = evidence.view, evidence.view.store, evidence.scratch
-    members, cosines = evidence.neighbours
-    cited = citations(store.rows, view.seen, members)
+    (members, cosines), cited = evidence.neighbours, evidence.cited
     evidence.sources["votes_8"] = votes(cited, cosines[:8] ** 2, scratch)
     evidence.sources["votes_64"] = votes(cited, cosines[:64] ** 3, scratch, damping=0.3)
     evidence.sources["votes_all"] = votes(cited, cosines**2, scratch)
@@ -165,8 +173,7 @@ def _from_this_file(evidence: Evidence) -> None:
 def _covered_by(evidence: Evidence, bag: Bag, found: Scores, count: int) -> Scores:
     """How well the bag covers those of the rows `found` that scored best for their size."""
     rows = evidence.view.store.rows
-    by_size = Scores(found.rows, found.values / (rows.size[found.rows] + np.float32(8)))
-    shortlist = evidence.best(by_size, count).rows
+    shortlist = evidence.best_for_size(found, count, 8.0, by_root=False)
     return Scores(shortlist, similarities(rows, evidence.view.seen, bag, shortlist)[1])
 
 
