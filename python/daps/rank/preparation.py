@@ -19,8 +19,9 @@ from daps.rank.inputs import (
 from daps.rank.model import Network
 from daps.rank.neighbourhoods import CENTRES, neighbourhoods
 from daps.rank.search import NO_SCORES, Scores
-from daps.rank.sources import CANDIDATES, Evidence, gather
+from daps.rank.sources import FUSED_CANDIDATES, Evidence, gather
 
+# They take places that the sources leave empty.
 _HINT_CANDIDATES = 96
 
 
@@ -37,8 +38,8 @@ def _with_hinted(evidence: Evidence, candidates: Scores, hinted: Scores) -> Scor
     members, shares = (part[evidence.view.seen.state[hinted.rows] >= LOGIC] for part in hinted)
     likeness = search.look_up(evidence.sources["similar"], members, evidence.scratch)
     wanted = evidence.best(Scores(members, shares + likeness / 4), _HINT_CANDIDATES)
-    kept = candidates.rows[: CANDIDATES - _HINT_CANDIDATES]
-    members = np.concatenate([kept, np.setdiff1d(wanted.rows, kept, assume_unique=True)])
+    added = np.setdiff1d(wanted.rows, candidates.rows, assume_unique=True)
+    members = np.concatenate([candidates.rows, added])
     return Scores(members, search.look_up(candidates, members, evidence.scratch))
 
 
@@ -59,7 +60,7 @@ def prepare(
     """The columns of an encoder that is not given stay zero."""
     vector, hits = dense.search(view, tree) if dense else (None, NO_SCORES)
     evidence = gather(view, tree, hits)
-    candidates = evidence.fuse(CANDIDATES)
+    candidates = evidence.fuse(FUSED_CANDIDATES)
     evidence.sources["hint"] = hinted = hints.hinted(evidence, hint)
     if len(hinted.rows):
         candidates = _with_hinted(evidence, candidates, hinted)

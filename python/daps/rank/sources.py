@@ -37,10 +37,12 @@ SOURCE_WEIGHTS = {
     "dense": 1.0,
     "dense_votes": 0.5,
 }
+# The network has this many places. The sources fill fewer: the last would rarely be used.
 CANDIDATES = 768
+FUSED_CANDIDATES = 640
 _RECIPROCALS = 1 / np.arange(8, 8 + CANDIDATES, dtype=np.float32)
 _AMOUNTS = {name: weight * _RECIPROCALS for name, weight in SOURCE_WEIGHTS.items()}
-_POSTINGS_BUDGET = 60_000
+_POSTINGS_BUDGET = 30_000
 _NEIGHBOURS = 768
 _FILE_LEMMAS = 400
 _SEEDS = 32
@@ -136,8 +138,8 @@ def _from_statements(evidence: Evidence) -> None:
     view, rows = evidence.view, evidence.view.store.rows
     found = evidence.scan(*search.slots_of_bag(evidence.bag, view.seen, 0.0), _POSTINGS_BUDGET)
     shortlist = _union(
-        evidence.best_for_size(found, 1000, 4.0, by_root=True),
-        evidence.best_for_size(found, 600, 4.0, by_root=False),
+        evidence.best_for_size(found, 700, 4.0, by_root=True),
+        evidence.best_for_size(found, 400, 4.0, by_root=False),
         view.file[-_FILE_LEMMAS:],
         scratch=evidence.scratch,
     )
@@ -187,7 +189,7 @@ def _from_definitions(evidence: Evidence) -> None:
     # What the goal has itself, with the weight 1, has been searched for already.
     new = Bag(bag.features, bag.weights * (bag.weights < 1))
     found = evidence.scan(*search.slots_of_bag(new, view.seen, 0.15), _POSTINGS_BUDGET // 4)
-    evidence.sources["unfolded"] = _covered_by(evidence, bag, found, 300)
+    evidence.sources["unfolded"] = _covered_by(evidence, bag, found, 200)
 
 
 def _from_dense_hits(evidence: Evidence, hits: Scores) -> None:
@@ -215,7 +217,7 @@ def _from_likely_premises(evidence: Evidence) -> None:
     evidence.expected = bag_of_lemmas(rows, members, shares.clip(max=0.6), evidence.bag)
     slots, worth = search.slots_of_bag(evidence.expected, view.seen, 0.2)
     found = evidence.scan(slots, worth, _POSTINGS_BUDGET * 2 // 3)
-    evidence.sources["expected"] = _covered_by(evidence, evidence.expected, found, 600)
+    evidence.sources["expected"] = _covered_by(evidence, evidence.expected, found, 350)
 
     # Authors write `foo_left` next to `foo_right`. The open file has its own sources.
     imported = view.seen.recency[seeds] == 0
