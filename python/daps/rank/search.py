@@ -7,7 +7,7 @@ import numpy as np
 from daps.jit import Array, jit
 from daps.library import features
 from daps.library.features import SLOT_SHIFT, kind_of
-from daps.library.postings import Postings, Rows, rows_in_slot
+from daps.library.postings import Postings, Rows
 from daps.library.view import EXAMPLE, Seen
 from daps.rank.bags import Bag, rarity
 from daps.rank.intrinsics import prefetch
@@ -91,14 +91,15 @@ def scan(
     postings are spent. Sums are whole numbers and so the same however rows are laid out.
     """
     state, frequency = seen.state, seen.frequency
+    start, table, chain_head, chain = postings
     costs = np.empty(len(slots), np.int64)
     for at, slot in enumerate(slots):
-        prefetch(postings.start, slot)
-        prefetch(postings.chain_head, slot)
+        prefetch(start, slot)
+        prefetch(chain_head, slot)
         costs[at] = np.int64(frequency[slot] / (worth[at] + 0.01) * 16) << 20 | at
     order = descending(costs, len(costs))[::-1]
     for slot in slots:
-        prefetch(postings.rows, postings.start[slot])
+        prefetch(table, start[slot])
     for index in order:
         if frequency[slots[index]]:
             # Even the cheapest slot may be over budget, and something has to be found.
@@ -111,11 +112,16 @@ def scan(
         if spent + frequency[slot] > budget:
             continue
         spent += frequency[slot]
-        for row in rows_in_slot(postings, slot):
+        at, stop, link = start[slot], start[slot + 1], chain_head[slot]
+        while at < stop or link:
+            if at < stop:
+                row = np.uint32(table[at])
+                at += 1
+            else:
+                row, link = np.uint32(chain[link, 0]), chain[link, 1]
             # Neither test can be predicted, so neither is a branch.
-            place = np.uint32(row)
-            is_visible, before = state[place] >= EXAMPLE, scratch[place]
-            touched[count], scratch[place] = row, before + step * np.float32(is_visible)
+            is_visible, before = state[row] >= EXAMPLE, scratch[row]
+            touched[count], scratch[row] = row, before + step * np.float32(is_visible)
             count += np.uint64(is_visible & (before == 0))
     return _drain(touched[:count], scratch)
 
