@@ -3,6 +3,7 @@
 import argparse
 import json
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -83,7 +84,9 @@ def client_times(client: Client, theorems: Sequence[str]) -> dict[str, object]:
     figures: dict[str, object] = {"goals": len(statements), "first_answer_s": round(first, 1)}
     # No goal is asked twice, and no statement has been printed before.
     bare, printed, single = (statements[part::3] for part in range(3))
-    for name, goals, prints in (("names", bare, False), ("statements", printed, True)):
+    small = [f"∀ a b : Nat, a * {n} + b = b + {n} * a" for n in range(len(bare))]
+    batches = {"bare": (bare, False), "printed": (printed, True), "small": (small, False)}
+    for name, (goals, prints) in batches.items():
         started = time.perf_counter()
         client.select_many(goals, imports=imports, printed=prints)
         figures[f"goals_a_second_{name}"] = round(len(goals) / (time.perf_counter() - started))
@@ -102,6 +105,7 @@ def audit_times(client: Client, folder: Path) -> dict[str, object]:
     required = f"name = {json.dumps(package)}\npath = {json.dumps(str(client.project.folder))}"
     lakefile = 'name = "audited"\ndefaultTargets = ["Audited"]\n[[lean_lib]]\nname = "Audited"\n'
     (folder / "lakefile.toml").write_text(f"{lakefile}[[require]]\n{required}\n")
+    shutil.copy(client.project.folder / "lean-toolchain", folder)
     (folder / "Audited").mkdir()
     names = []
     for module in range(AUDIT_MODULES):

@@ -43,7 +43,7 @@ def spotsOf (task : AskTask) (progress : Progress) : Command.CommandElabM (Array
 def inParallel (jobs : Array (IO Json)) : IO (Array Json) := do
   let cores := (System.Platform.Internal.getHardwareConcurrency ()).toNat
   let (next, results) := (← IO.mkRef 0, ← IO.mkRef (Array.replicate jobs.size Json.null))
-  let workers ← (List.range (min jobs.size (cores + 1))).mapM fun _ =>
+  let workers ← (List.range (min jobs.size (4 * cores))).mapM fun _ =>
     IO.asTask (prio := .dedicated) do
       repeat
         let index ← next.modifyGet fun index => (index, index + 1)

@@ -115,6 +115,7 @@ class _Loop:
         requests, self.waiting = self.waiting + arrived, []
         with self.turn:
             self.service.foresee(selects)
+            self.service.rank_together(selects)
             for request in requests:
                 self._answer(request)
 

@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from pathlib import Path
 
@@ -16,7 +16,7 @@ from daps.library.modules import Import
 from daps.library.sources import Declared, find_declaration
 from daps.library.unimported import STRONG_MATCH, statement_in
 from daps.library.users import users_of
-from daps.library.view import HIDDEN, PREMISE, Header
+from daps.library.view import HIDDEN, PREMISE, Header, View
 from daps.rank.dependencies import DependencyRanking, rank_dependencies
 from daps.rank.hints import MAX_HINT_LENGTH
 from daps.rank.model import Model
@@ -50,6 +50,7 @@ class Service:
         self._ranker = Ranker(model)
         self._contexts = Contexts(Indexer(home), model, device)
         self._compiled = ThreadPoolExecutor(1).submit(warm_up, self._ranker)
+        self._cores = ThreadPoolExecutor(os.cpu_count())
         self._started = time.monotonic()
         self._queries = 0
 
@@ -122,6 +123,28 @@ class Service:
             if trees:
                 dense.foresee(trees)
 
+    def rank_together(self, selects: Sequence[Fields]) -> None:
+        """Ranks on all cores for `select` requests from one place, which then find that done."""
+        places = {(str(params.get("context")), str(params.get("file"))) for params in selects}
+        if len(selects) < 2 or len(places) > 1:
+            return
+        # A bad request gets its error in its turn.
+        with suppress(Exception), self._contexts.store.lock:
+            context = self._contexts.get(field(selects[0], "context", str))
+            if not self._progress(context):
+                view = self._contexts.view(context, field(selects[0], "file", bytes, b""))
+                jobs = [self._cores.submit(self._rank_in, view, one, True) for one in selects]
+                # None may outlast the lock.
+                wait(jobs)
+                for params, job in zip(selects, jobs, strict=True):
+                    params["ranking"] = job.result()
+
+    def _rank_in(self, view: View, params: Fields, is_whole: bool) -> Ranking:
+        tree = goal_tree(field(params, "goal", bytes))
+        hint, caller = (field(params, name, str, "") for name in ("hint", "caller"))
+        dense = self._contexts.dense if is_whole else None
+        return self._ranker.rank(view, tree, dense, hint, caller)
+
     def _rank(
         self, context: Context, params: Fields, is_whole: bool
     ) -> Ranking | DependencyRanking:
@@ -131,9 +154,8 @@ class Service:
             raise DapsError("`constants` has 8 bytes for each", "bad_request")
         stated = contexts.store.names.number(name_ids(constants))
         view = contexts.view(context, field(params, "file", bytes, b""))
-        tree, dense = goal_tree(field(params, "goal", bytes)), contexts.dense if is_whole else None
-        hint, caller = (field(params, name, str, "") for name in ("hint", "caller"))
-        ranking = self._ranker.rank(view, tree, dense, hint, caller)
+        if not isinstance(ranking := params.get("ranking"), Ranking):
+            ranking = self._rank_in(view, params, is_whole)
         if field(params, "definitions", bool, False):
             return rank_dependencies(self._ranker, ranking, stated)
         return ranking
