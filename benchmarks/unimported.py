@@ -45,9 +45,7 @@ def measure(client: Client, split: str, modules: int, per_module: int) -> dict[s
             elsewhere = Header("Scratch", outline.is_module, outline.imports)
             found.append(apart(elsewhere, row, np.zeros(0, np.int64)).get(row, 0))
             # In its own place, it lacks nothing.
-            own = np.arange(span.start, span.stop)
-            earlier = own[store.commands[own] < store.commands[row]]
-            shown = apart(elsewhere._replace(module=module), row, earlier)
+            shown = apart(elsewhere._replace(module=module), row, store.above(span, row))
             unasked.append(max(shown.values(), default=0))
     rates = {
         f"from {threshold}": {
@@ -56,7 +54,7 @@ def measure(client: Client, split: str, modules: int, per_module: int) -> dict[s
         }
         for threshold in THRESHOLDS
     }
-    return {"goals": len(found), "threshold": STRONG_MATCH} | rates
+    return {"goals": len(found), "threshold": STRONG_MATCH, **rates}
 
 
 def main() -> None:

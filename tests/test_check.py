@@ -38,11 +38,16 @@ FILES = {
     "Lib/Été à part.lean": "module\r\npublic theorem apart : True := by\r\n  sorry\r\n",
     "Lib/Stray.lean": "theorem stray : False := sorry\n",
     "dep/Main.lean": "def main : IO Unit := pure ()\n",
-    "One.lean": "def main : IO Unit := pure ()\n",
+    "One.lean": "theorem same (a b : Nat) : a + b = b + a := sorry\n",
+    "Two.lean": """opaque f : Nat → Nat
+private theorem above (n : Nat) : f n = f n + 0 := rfl
+theorem same : ∀ n, f (f n) = f (f n) + 0 := by intro n; sorry
+theorem below (n : Nat) : f (f n) = f (f n) + 0 := rfl""",
     "app/Main.lean": "def main : IO Unit := sorry\n",
     ".gitignore": ".lake\n",
 }
-TARGETS = '[[lean_lib]]\nname = "One"\n[[lean_exe]]\nname = "two"\nroot = "Main"\nsrcDir = "app"\n'
+TARGETS = '[[lean_lib]]\nname = "One"\n[[lean_lib]]\nname = "Two"\n'
+TARGETS += '[[lean_exe]]\nname = "two"\nroot = "Main"\nsrcDir = "app"\n'
 REQUIRES_DEP = '[[require]]\nname = "dep"\npath = "dep"\n'
 
 
@@ -83,7 +88,7 @@ def test_findings_come_from_compiled_declarations_in_every_format(project, tmp_p
     assert (gap["line"], gap["column"]) == (6, BASIC.split("\n")[5].index("sorry") + 1)
     assert gap["goal"].endswith("⊢ double a ≤ double b") and gap["proof"] is None
     assert gap["premises"][0]["name"] == "double_mono"
-    assert len(result["notes"]) == 1 and "Lib/Stray.lean" in result["notes"][0]
+    assert len(result["notes"]) == 1 and "One.lean, Two.lean, Lib/Stray.lean" in result["notes"][0]
 
     (run,) = json.loads((tmp_path / "out.sarif").read_bytes())["runs"]
     places = [r["locations"][0]["physicalLocation"] for r in run["results"]]
@@ -111,8 +116,11 @@ def test_axioms_can_be_allowed_and_forbidden_but_sorry_cannot(project):
 
 
 def test_two_modules_may_declare_one_name(project):
-    findings = found(project.daps("check", "One", "app/Main.lean", "-k", 0, "--json"))["findings"]
+    findings = found(project.daps("check", "app/Main.lean", "-k", 0, "--json"))["findings"]
     assert [(f["declaration"], f["file"]) for f in findings] == [("main", "app/Main.lean")]
+    one, two = found(project.daps("check", "One", "Two", "--json"))["findings"]
+    assert one["gaps"][0]["premises"][0]["name"] == "Nat.add_comm"
+    assert two["gaps"][0]["premises"][0]["name"] == "above"
 
 
 def test_only_new_or_changed_gaps_fail(project, tmp_path):

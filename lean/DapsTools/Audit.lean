@@ -88,24 +88,39 @@ def ownerOf (ranges : NameMap DeclarationRanges) (name : Name) :
       if !inner.range.pos.lt pos && !endPos.lt inner.range.endPos then outer else found
     | _, outer? => found <|> outer?
 
-def rangesOf (data : ModuleData) : NameMap DeclarationRanges :=
-  let entries := (data.entries.find? (·.1 == ``declRangeExt)).elim #[] (·.2)
-  (unsafe unsafeCast entries : Array (Name × DeclarationRanges)).foldl (init := {})
-    fun ranges (name, range) => ranges.insert name range
+/-- The entries of an environment extension, which must be names with an `α` each. -/
+unsafe def entriesOf (α : Type) (data : ModuleData) (extension : Name) : NameMap α :=
+  let entries := (data.entries.find? (privateToUserName ·.1 == extension)).elim #[] (·.2)
+  (unsafeCast entries : Array (Name × α)).foldl (fun map (name, value) => map.insert name value) {}
 
-/-- The suspect constants of a module, which sees the modules whose bits are set in `visible`. -/
+/--
+The suspect constants of a module, which sees the modules whose bits are set in `visible`. Lean has
+`recorded` the axioms of the exported ones, so most proofs need not be read.
+-/
 def auditModule (place visible : Nat) (constants : Array ConstantInfo)
-    (ranges : NameMap DeclarationRanges) : AuditM (Array Json) := do
+    (ranges : NameMap DeclarationRanges) (recorded : NameMap (Array Name)) :
+    AuditM (Array Json) := do
+  let allowed ← read
+  let isClean (name : Name) := (recorded.find? name).any (·.all allowed.contains)
   let numbers : Std.HashMap Name Nat := .ofArray (constants.mapIdx fun at_ info => (info.name, at_))
   let mut users := Array.replicate constants.size (#[] : Array Nat)
-  let mut (suspicions, pending) := (#[], #[])
-  for info in constants, number in [:constants.size] do
+  let mut suspicions := Array.replicate constants.size ({} : Suspicion)
+  -- A clean theorem's private `_proof` is read only if something suspect uses it.
+  let mut isDue := constants.map fun info =>
+    let (name, own) := (info.name, privateToUserName info.name)
+    !isClean name && !(name.isStr && !recorded.contains name && isClean own.getPrefix
+      && name.getString!.startsWith "_proof")
+  let mut (due, pending) := ((Array.range constants.size).filter (isDue[·]!), #[])
+  while !due.isEmpty do
+    let (number, info) := (due.back!, constants[due.back!]!)
+    due := due.pop
     let mut found : Suspicion := {}
     for name in usedBy info do
-      if let some used := numbers[name]? then users := users.modify used (·.push number)
-      else found ← found.note visible name
-    suspicions := suspicions.push found
-    let isAxiom := info.isAxiom && !info.isUnsafe && !(← read).contains info.name
+      let some used := numbers[name]? | found ← found.note visible name; continue
+      users := users.modify used (·.push number)
+      unless isDue[used]! || isClean name do (isDue, due) := (isDue.set! used true, due.push used)
+    suspicions := suspicions.set! number found
+    let isAxiom := info.isAxiom && !info.isUnsafe && !allowed.contains info.name
     if isAxiom || !found.own.isEmpty || !found.outside.isEmpty then pending := pending.push number
   let mut suspect := Array.replicate constants.size false
   while !pending.isEmpty do
@@ -128,7 +143,8 @@ def auditModule (place visible : Nat) (constants : Array ConstantInfo)
     let sorries ← if found.outside.any (·.1 == ``sorryAx) then sorriesIn info else pure #[]
     return some <| json% {
       module: $place, name: $(info.name), is_axiom: $(info.isAxiom),
-      owner: $(privateToUserName (owner?.elim info.name (·.1))), places: $places,
+      owner: $(owner?.elim info.name (·.1)), places: $places,
+      shown: $(privateToUserName (owner?.elim info.name (·.1))),
       own: $(found.own), outside: $(found.outside), sorries: $sorries }
 
 /-- Answers an `AuditTask`. -/
@@ -139,8 +155,9 @@ elab "#daps_audit_task" : command => withTask AuditTask fun task => Elab.Command
       let some (data, _) := (← readModuleDataParts (module.parts.map (⟨·⟩))).back? | continue
       let visible := module.imports.foldl (· ||| closures[·]!) (1 <<< place)
       closures := closures.push visible
-      let ranges := rangesOf data
-      suspects := suspects ++ (← auditModule place visible data.constants ranges)
+      let ranges := unsafe entriesOf DeclarationRanges data ``declRangeExt
+      let recorded := unsafe entriesOf (Array Name) data `Lean.exportedAxiomsExt
+      suspects := suspects ++ (← auditModule place visible data.constants ranges recorded)
       theorems := theorems + data.constants.countP fun info =>
         info.isTheorem && ranges.contains info.name
     return json% { suspects: $suspects, theorems: $theorems }

@@ -31,7 +31,7 @@ def recordStep (printed : Bool) (reached : Reached) (step : Step) : IO Json := d
   let start := step.range.start
   let record := json% {
     position: $(start.byteIdx), named: $(step.named.map (·.1.toString)),
-    goal: $(goal.foldl (fun text byte => text.push (.ofUInt8 byte)) "") }
+    goal: $(bytesAsText goal) }
   unless printed do return record
   let spans := step.named.map fun (_, range) =>
     (range.start.byteIdx - start.byteIdx, range.stop.byteIdx - start.byteIdx)

@@ -1,11 +1,10 @@
 module
 
-public meta import DapsTools.Answers
 public meta import DapsTools.Goals
 public meta import DapsTools.Replace
 public meta import DapsTools.Task
 
-/-! Replays a file for `daps check`: its `daps_*` calls, and premises and proofs for its gaps. -/
+/-! Replays a file for `daps check`: its `daps_*` calls, and proofs for its gaps. -/
 
 meta section
 
@@ -19,7 +18,6 @@ structure SurveyTask where
   spans : Array (Nat × Nat)
   /-- Whether to go on to the end of the file, for its calls. -/
   whole : Bool
-  count : Nat
   /-- The hammer's limit, or 0 for no proofs. -/
   milliseconds : Nat
   deriving FromJson
@@ -43,23 +41,17 @@ def declaredName (replayed : Replayed) : String :=
 
 def describeHole (task : SurveyTask) (replayed : Replayed) (hole : Hole) : IO Json := do
   let map := hole.spot.context.fileMap
-  let isGap := isSorry hole.stx
-  let isProof ← hole.isProof
-  let (goal, premises) ← hole.spot.run fun goals => do
-    let premises ← if isGap && isProof && task.count > 0
-      then premisesOf goals.head! { count := task.count } (← IO.mkRef {}) else pure (.arr #[])
-    return (← printGoal goals.head!, premises)
-  let found? ← if task.milliseconds == 0 then pure none
-    else replacement? replayed.elaborated hole task.milliseconds
+  let found? ← replacement? replayed.elaborated hole task.milliseconds
   let filling := found?.map fun ({ tactics, notes, axioms }, edit) => json% {
     tactics: $tactics, span: $(spanOf map edit.range), text: $(edit.text), notes: $notes,
     axioms: $axioms }
-  let kind := if isGap then "sorry" else if isHammer hole.stx then "hammer" else "suggestions"
+  let kind := if isSorry hole.stx then "sorry"
+    else if isHammer hole.stx then "hammer" else "suggestions"
   return json% {
-    kind: $kind, span: $(spanOf map hole.range), goal: $goal,
+    kind: $kind, span: $(spanOf map hole.range),
     declaration: $(hole.spot.context.parentDecl?.map privateToUserName),
     threads: $((Settings.ofOptions hole.spot.context.options).threads),
-    premises: $premises, filling: $filling }
+    filling: $filling }
 
 /-- Answers a `SurveyTask`. -/
 elab "#daps_survey_task" : command => withTask SurveyTask fun task => do

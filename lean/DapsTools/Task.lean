@@ -34,6 +34,9 @@ def withTask (α : Type) [FromJson α] (action : α → Elab.Command.CommandElab
     output.putStr s!"\ndaps {reply.compress}\n"
     output.flush
 
+/-- A character for each byte, since JSON has no bytes. -/
+def bytesAsText (bytes : ByteArray) : String := bytes.foldl (·.push <| .ofUInt8 ·) ""
+
 /-- A goal for this statement, with its binders introduced. -/
 def introduced (statement : Expr) : MetaM MVarId :=
   return (← (← Meta.mkFreshExprMVar statement).mvarId!.intros).2

@@ -21,16 +21,22 @@ _Key = tuple[int, str]
 class _Declaration:
     """What someone wrote, with its parts and by-products."""
 
+    name: str
     # Its first and last lines and the place of its name; None if a metaprogram made it.
     places: list[int] | None
     users: list[_Key] = field(default_factory=list)
     # For each axiom that enters here: the dependency's constant that brings it, or None.
     entering: dict[str, str | None] = field(default_factory=dict)
     sorries: set[tuple[int, int]] = field(default_factory=set)
+    with_sorries: list[str] = field(default_factory=list)
 
 
 class Audited(NamedTuple):
     finding: Finding
+    module: Module
+    # The declaration's constant, and those of its parts that have a `sorry`.
+    owner: str
+    with_sorries: list[str]
     # The declaration's first and last lines.
     span: tuple[int, int]
     # Whether it, or something between it and the axiom, has changed.
@@ -43,11 +49,12 @@ def _declarations(suspects: Sequence[Mapping[str, Any]]) -> dict[_Key, _Declarat
 
     def owner(constant: Mapping[str, Any]) -> _Declaration:
         key = constant["module"], constant["owner"]
-        return found.setdefault(key, _Declaration(constant["places"]))
+        return found.setdefault(key, _Declaration(constant["shown"], constant["places"]))
 
     for constant in suspects:
         own = owner(constant)
         own.sorries.update(map(tuple, constant["sorries"]))
+        own.with_sorries += [constant["name"]] * bool(constant["sorries"])
         for name, axioms in constant["outside"]:
             for axiom in axioms:
                 if axiom not in own.entering or name == axiom:
@@ -86,15 +93,17 @@ def _resting_on(
         if not own.places and key != origin:
             continue
         first, last, line, column = own.places or (1, 1, 1, 0)
-        through = declarations[origin].entering[axiom] or (None if key == origin else origin[1])
+        through = declarations[origin].entering[axiom] or (
+            None if key == origin else declarations[origin].name
+        )
         gaps = [Gap(at, offset + 1) for at, offset in sorted(own.sorries) if first <= at <= last]
         finding = Finding(
             "sorry" if axiom == SORRY else "axiom",
-            *(axiom, key[1], module.name, module.file, line, column + 1, through),
+            *(axiom, own.name, module.name, module.file, line, column + 1, through),
         )
         if axiom == SORRY and not through:
             finding.gaps, finding.sorries = gaps, max(1, len(gaps))
-        yield Audited(finding, (first, last), key in affected)
+        yield Audited(finding, module, key[1], own.with_sorries, (first, last), key in affected)
 
 
 def audit(

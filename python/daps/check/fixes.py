@@ -64,7 +64,7 @@ def _compiles(project: Project, home: Path, fix: Fix) -> bool:
     with tempfile.TemporaryDirectory() as scratch:
         source, setup = Path(scratch, module.source.name), Path(scratch, "setup")
         source.write_bytes(fix.content)
-        complete = PLAIN_SETUP | project.setup_of(module.source, module.header)
+        complete = PLAIN_SETUP | module.setup(project)
         setup.write_text(json.dumps(complete, ensure_ascii=False), encoding="utf-8")
         environment = toolchain.environment(project.search_path, with_tools=False)
         return not subprocess.run(

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from daps.asking.limits import MAX_COUNT, MAX_SECONDS, check_range
 from daps.check import fixes, git
-from daps.check.audit import audit
+from daps.check.audit import Audited, audit
 from daps.check.baseline import (
     Baseline,
     check_replaceable,
@@ -19,7 +19,8 @@ from daps.check.baseline import (
 )
 from daps.check.changes import Changes, changes_since
 from daps.check.findings import Finding, Report
-from daps.check.rules import SORRY, Rules
+from daps.check.gaps import advise
+from daps.check.rules import Rules
 from daps.check.survey import Surveyed, has_more_than_gaps, may_have_calls, survey
 from daps.check.targets import Targets, build_targets, files_outside
 from daps.errors import DapsError
@@ -43,19 +44,26 @@ class _Check:
     index: Callable[[Sequence[str]], object]
     on_progress: Callable[[str, int, int], None]
 
+    def _advise(self, gaps: Sequence[Audited], count: int) -> list[str]:
+        """Returns a note if it fails. The audit stands without premises."""
+        try:
+            if gaps and count:
+                self.index(sorted({one.module.name for one in gaps}))
+                self.on_progress("selecting premises", 0, 0)
+                advise(self.project, self.home, gaps, count)
+        except DapsError as error:
+            return [f"no premises could be selected: {error}"]
+        return []
+
     def inspect(self, rules: Rules) -> tuple[Report, list[Surveyed]]:
         project, modules = self.project, self.targets.modules
         self.on_progress("auditing", 0, 0)
         audited, theorems = audit(project, self.home, modules, rules, self.changes)
         audited = [one for one in audited if one.is_affected]
         new = {*map(id, split(_in_order([one.finding for one in audited]), self.baseline)[0])}
-        gaps = [
-            one
-            for one in audited
-            if one.finding.subject == SORRY
-            and not one.finding.through
-            and (rules.proves or (rules.count and id(one.finding) in new))
-        ]
+        direct = [one for one in audited if one.finding.sorries]
+        notes = self._advise([one for one in direct if id(one.finding) in new], rules.count)
+        gaps = direct if rules.proves else []
         files = [
             Surveyed(m, m.source.read_bytes()) for m in modules if m.name in self.changes.modules
         ]
@@ -71,10 +79,10 @@ class _Check:
             try:
                 survey(project, self.home, one, own, rules)
             except DapsError as error:
-                # The audit stands without suggestions, but a call must not go unseen.
+                # The audit stands without proofs, but a call must not go unseen.
                 if may_have_calls(project, one.content):
                     raise
-                one.notes.append(f"{one.module.file} gets no suggestions: {error}")
+                one.notes.append(f"{one.module.file} gets no proofs: {error}")
 
         if gaps:
             self.index(sorted({name for one in replayed for name in one.module.imported}))
@@ -87,7 +95,7 @@ class _Check:
         finally:
             pool.shutdown(cancel_futures=True)
         findings = [one.finding for one in audited] + [c for one in files for c in one.calls]
-        report = Report(modules=len(modules), theorems=theorems)
+        report = Report(modules=len(modules), theorems=theorems, notes=notes)
         report.findings, report.known = split(_in_order(findings), self.baseline)
         report.proofs = [edit.proof for one in files for edit in one.edits]
         return report, files
@@ -144,7 +152,7 @@ def check(
         report = checking.fix(report, files, asked)
     if since is None and not rules.targets:
         report.resolved = resolved(report.findings + report.known, baseline)
-    report.notes = [note for one in files for note in one.notes]
+    report.notes += [note for one in files for note in one.notes]
     if not rules.targets and (outside := [*files_outside(project, targets.modules)]):
         more = f" and {len(outside) - _NAMED_FILES} more" * (len(outside) > _NAMED_FILES)
         named = ", ".join(outside[:_NAMED_FILES])

@@ -6,6 +6,7 @@ import re
 import tempfile
 import tomllib
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from graphlib import TopologicalSorter
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -25,6 +26,17 @@ class Module(NamedTuple):
     file: str
     olean: Path
     header: dict[str, Any]
+    # Where Lake leaves the settings that it has built the module with.
+    settings: Path
+
+    def setup(self, project: Project) -> dict[str, Any]:
+        """Asking Lake takes seconds above Mathlib, but its file may have stale native paths."""
+        with suppress(OSError, ValueError, KeyError):
+            stored = json.loads(self.settings.read_bytes())
+            if not stored["dynlibs"] and not stored["plugins"]:
+                options = stored["options"]
+                return {"name": self.name, "isModule": self.header["isModule"], "options": options}
+        return project.setup_of(self.source, self.header)
 
     @property
     def imported(self) -> list[str]:
@@ -49,9 +61,10 @@ class BuildFailure(DapsError):
         self.modules: list[str] = re.findall(r"^- (.+)$", listed, re.MULTILINE)
 
 
-def build(project: Project, names: Sequence[str]) -> None:
+def build(project: Project, names: Sequence[str]) -> list[str]:
+    """Lake's answer for each target, as JSON. Unlike `lake build`, this also gives those."""
     try:
-        project.lake("build", "--log-level=error", *names)
+        return project.lake("query", "--json", "--log-level=error", *names).splitlines()
     except DapsError as error:
         raise BuildFailure(str(error)) from error
 
@@ -70,17 +83,16 @@ class _Package:
         base = project.folder / stated.get("srcDir", ".")
         folders = ((base / target.get("srcDir", ".")).resolve() for target in libraries + programs)
         self.sources = list(dict.fromkeys(folders))
-        built = stated.get("buildDir", ".lake/build"), stated.get("leanLibDir", "lib/lean")
-        self._built = project.folder.joinpath(*built)
+        built = project.folder / stated.get("buildDir", ".lake/build")
+        self._oleans = built / stated.get("leanLibDir", "lib/lean")
+        self._settings = built / stated.get("irDir", "ir")
 
-    def files_of(self, module: str) -> tuple[Path, Path] | None:
-        """Its source and its `.olean`, if it is of this package."""
-        *parents, last = components(module)
-        source, olean = (
-            find_source(module, self.sources),
-            self._built.joinpath(*parents, f"{last}.olean"),
-        )
-        return (source, olean) if source and olean.exists() else None
+    def files_of(self, module: str) -> tuple[Path, Path, Path] | None:
+        """Its source, its `.olean` and its settings, if it is of this package."""
+        source, path = find_source(module, self.sources), "/".join(components(module))
+        if not source or not (olean := self._oleans / f"{path}.olean").exists():
+            return None
+        return source, olean, self._settings / f"{path}.setup.json"
 
     def target_for(self, asked: str) -> str:
         """A file stands for its module."""
@@ -97,10 +109,10 @@ def _with_own_imports(
     found: dict[str, Module] = {}
     seen, frontier = set(roots), set(roots)
     while own := {name: files for name in sorted(frontier) if (files := package.files_of(name))}:
-        headers = project.headers([source for source, _ in own.values()], home)
-        for (name, (source, olean)), header in zip(own.items(), headers, strict=True):
+        headers = project.headers([source for source, *_ in own.values()], home)
+        for (name, (source, olean, settings)), header in zip(own.items(), headers, strict=True):
             file = Path(os.path.relpath(source, project.folder)).as_posix()
-            found[name] = Module(name, source, file, olean, header)
+            found[name] = Module(name, source, file, olean, header, settings)
         frontier = {imported for name in own for imported in found[name].imported} - seen
         seen |= frontier
     order = TopologicalSorter({name: module.imported for name, module in found.items()})
@@ -118,15 +130,14 @@ def build_targets(project: Project, home: Path, asked: Sequence[str]) -> Targets
         names += with_lean
     if options := [name for name in names if name.startswith("-")]:
         raise DapsError(f"{options[0]} is not a library, a program or a module")
-    build(project, names)
+    queries = [f"@/{name}:modules" for name in names if name in package.libraries]
+    answers = build(project, queries + names)[: len(queries)] if names else []
     roots = [
         package.roots.get(name, name.removeprefix("+"))
         for name in names
         if name not in package.libraries and (asked or name in package.roots)
     ]
-    if queries := [f"@/{name}:modules" for name in names if name in package.libraries]:
-        answers = project.lake("query", "--json", *queries).splitlines()
-        roots += [module for answer in answers for module in json.loads(answer)]
+    roots += [module for answer in answers for module in json.loads(answer)]
     if not roots:
         raise DapsError("there is nothing to check: the lakefile has no library and no program")
     for root in roots:

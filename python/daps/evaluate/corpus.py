@@ -109,13 +109,12 @@ class Corpus:
             return
         store, outline = self.store, self.outlines[module]
         span = store.shard_rows[outline.key]
-        own, commands = np.arange(span.start, span.stop), store.commands[span.start : span.stop]
         header = Header(module, outline.is_module, outline.imports)
         imported = Imported(store, header, self.outlines)
         for row in rows.tolist():
-            earlier = own[commands < store.commands[row]]
+            earlier = store.above(span, row)
             if scratch:
-                self.view.show(imported.flattened(store, earlier), own[:0])
+                self.view.show(imported.flattened(store, earlier), earlier[:0])
             else:
                 self.view.show(imported, earlier)
             yield row

@@ -133,6 +133,12 @@ class Store:
         """For each row, the number of its source command within its module."""
         return self._columns["command"].values
 
+    def above(self, span: range, row: int) -> Array:
+        """The rows of a shard whose commands stand above that of one of them."""
+        return span.start + np.flatnonzero(
+            self.commands[span.start : span.stop] < self.commands[row]
+        )
+
     def _append(self, columns: Columns, shard: Array) -> range:
         first = len(self)
         derived = {

@@ -13,7 +13,7 @@ import numpy as np
 
 from daps.errors import DapsError
 from daps.library.indexer import Indexer, Progress
-from daps.library.lemmas import Record, to_columns
+from daps.library.lemmas import Record, name_ids, to_columns
 from daps.library.snapshot import Snapshot
 from daps.library.store import Store
 from daps.library.unimported import importable_modules, with_all_imported
@@ -57,6 +57,8 @@ class Context:
     used: float = field(default_factory=time.monotonic)
     # Whether it also sees every built module that the file could import.
     is_wide: bool = False
+    # Whether the file's own compiled module is indexed too.
+    is_built: bool = False
 
     def module_of(self, store: Store, row: int) -> str | None:
         outlines = list(self.progress.outlines.values())
@@ -81,11 +83,11 @@ class Contexts:
         self._views: list[View] = []
         self._file_rows: dict[bytes, int] = {}
 
-    def open(self, folders: tuple[str, ...], header: Header) -> str:
+    def open(self, folders: tuple[str, ...], header: Header, is_built: bool = False) -> str:
         if folders not in self.workspaces:
             self.workspaces[folders] = Workspace(folders)
         handle = secrets.token_hex(8)
-        self._start(handle, Context(self.workspaces[folders], header))
+        self._start(handle, Context(self.workspaces[folders], header, is_built=is_built))
         return handle
 
     def widened(self, handle: str) -> Context:
@@ -123,6 +125,7 @@ class Contexts:
 
     def _index(self, context: Context) -> None:
         workspace, roots = context.workspace, [edge.module for edge in context.header.imports]
+        roots += [context.header.module] * context.is_built
         if context.is_wide:
             roots += importable_modules(workspace.folders)
         # A file whose imports are all indexed does not queue behind another's first index.
@@ -183,8 +186,20 @@ class Contexts:
             rows = self.store.add_lemmas(to_columns(list(new.values())))
             self._file_rows.update(zip(new, rows, strict=True))
 
-    def view(self, context: Context, keys: bytes) -> View:
-        """What a goal sees, given the keys of the lemmas above it. Hold the store's lock."""
+    def _built_above(self, context: Context, name_id: bytes) -> list[int]:
+        outline = context.progress.outlines.get(context.header.module)
+        if not outline or len(name_id) != _KEY_BYTES:
+            raise DapsError("`before` is an id, in a context that `is_built`", "bad_request")
+        store, span = self.store, self.store.shard_rows[outline.key]
+        numbers = store.rows.name_number[span.start : span.stop]
+        named = span.start + np.flatnonzero(numbers == store.names.number(name_ids(name_id)))
+        return store.above(span, named[0]).tolist() if len(named) else []
+
+    def view(self, context: Context, keys: bytes, before: bytes = b"") -> View:
+        """
+        What a goal sees, given the keys of the lemmas above it or the id of its compiled
+        declaration. Hold the store's lock.
+        """
         try:
             file = [
                 self._file_rows[keys[at : at + _KEY_BYTES]]
@@ -192,6 +207,7 @@ class Contexts:
             ]
         except KeyError:
             raise DapsError("send all of the file's lemmas", "unknown_lemmas") from None
+        file = self._built_above(context, before) if before else file
         imported = self.imported(context)
         view = next((view for view in self._views if view.imported is imported), None)
         if view is None:

@@ -42,6 +42,10 @@ def _described_lemma(entry: object) -> tuple[bytes, Record]:
     raise DapsError("the request has a malformed lemma", "bad_request")
 
 
+def _place(params: Fields) -> tuple[bytes, bytes]:
+    return field(params, "file", bytes, b""), field(params, "before", bytes, b"")
+
+
 class Service:
     """Each method returns its result, or None to be asked again while the index is not ready."""
 
@@ -80,7 +84,9 @@ class Service:
         header = Header(
             field(params, "module", str, ""), field(params, "is_module", bool, False), imports
         )
-        return {"context": self._contexts.open(folders, header)}
+        return {
+            "context": self._contexts.open(folders, header, field(params, "is_built", bool, False))
+        }
 
     def _progress(self, context: Context) -> str | None:
         """What a context is still waiting for."""
@@ -125,14 +131,14 @@ class Service:
 
     def rank_together(self, selects: Sequence[Fields]) -> None:
         """Ranks on all cores for `select` requests from one place, which then find that done."""
-        places = {(str(params.get("context")), str(params.get("file"))) for params in selects}
+        places = {str([one.get(name) for name in ("context", "file", "before")]) for one in selects}
         if len(selects) < 2 or len(places) > 1:
             return
         # A bad request gets its error in its turn.
         with suppress(Exception), self._contexts.store.lock:
             context = self._contexts.get(field(selects[0], "context", str))
             if not self._progress(context):
-                view = self._contexts.view(context, field(selects[0], "file", bytes, b""))
+                view = self._contexts.view(context, *_place(selects[0]))
                 jobs = [self._cores.submit(self._rank_in, view, one, True) for one in selects]
                 # None may outlast the lock.
                 wait(jobs)
@@ -153,7 +159,7 @@ class Service:
         if len(constants) % 8:
             raise DapsError("`constants` has 8 bytes for each", "bad_request")
         stated = contexts.store.names.number(name_ids(constants))
-        view = contexts.view(context, field(params, "file", bytes, b""))
+        view = contexts.view(context, *_place(params))
         if not isinstance(ranking := params.get("ranking"), Ranking):
             ranking = self._rank_in(view, params, is_whole)
         if field(params, "definitions", bool, False):
