@@ -48,13 +48,14 @@ public partial def Hole.fill (hole : Hole) (tactics : String) : CoreM Edit := do
   -- A statement's later lines are indented by four, and its proof by two.
   let margins := if margin == 4 && !left.contains "·" then [2, 6] else [margin + 2]
   let below := margins.map fun width => "\n".pushn ' ' width ++ indented width
-  let isShort := !tactics.contains '\n' && column + tactics.length < 97
+  let fits (text : String) := !text.contains '\n' && column + text.length < 97
+  let isShort := fits tactics
   unless hole.isTerm do
     let edits := if isShort || !left.endsWith " by " then []
       else below.map ({ range := ⟨⟨range.start.byteIdx - 1⟩, range.stop⟩, text := · })
     let edit? ← edits.findM? (parsesAs hole ``Parser.Tactic.tacticSeq)
     return edit?.getD { range, text := layOut tactics map range }
-  if let (true, some text) := (hole.isSettled && isShort, ← bareTerm? tactics) then
+  if let some text := (← bareTerm? tactics).filter (hole.isSettled && fits ·) then
     return { range, text := if ← parsesAs hole none { range, text } then text else s!"({text})" }
   let bodies := if isShort then [s!" {tactics}"] else below
   let edits : List Edit := bodies.map ({ range, text := "by" ++ · })
