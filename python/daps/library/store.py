@@ -1,7 +1,7 @@
 """The lemmas in memory: rows that are only ever added, shared by all projects and files."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from daps.library.lemmas import Columns
 from daps.library.postings import Rows, chain_rows, entries_of, sort_postings
 from daps.library.shards import Shards
 
-LOADED_COLUMNS = [name for name in lemmas.DTYPES if not name.startswith(("docstring", "stated"))]
+LOADED_COLUMNS = [name for name in lemmas.DTYPES if not name.startswith("stated")]
 NO_SHARD = 0
 # Chains are quick to extend and slow to walk. Past this many links they are sorted into the table.
 _MAX_LINKS = 1_000_000
@@ -20,7 +20,7 @@ _SHARDS_PER_STEP = 128
 State = tuple[dict[str, Any], Columns]
 
 
-class _Column:
+class Column:
     """An array that grows at its end. Views of it stay valid."""
 
     def __init__(self, buffer: Array, size: int) -> None:
@@ -86,8 +86,8 @@ class Store:
             "mentions": "i4",
         }
         self._columns = {
-            name: _Column(np.zeros(1, dtypes.get(name, "i8")), int(name.endswith("_start")))
-            for name in (*Rows._fields, "name", "name_start", "command")
+            name: Column(np.zeros(1, dtypes.get(name, "i8")), int(name.endswith("_start")))
+            for name in (*Rows._fields, "name", "name_start", "docstring", "docstring_start", "command")
         }
         self._take_rows()
         self.postings = sort_postings(self.rows, 0, 1)
@@ -107,7 +107,7 @@ class Store:
     def from_sorted_state(cls, header: dict[str, Any], arrays: Columns) -> "Store":
         store = cls()
         store._columns = {
-            name: _Column(arrays[name], size) for name, size in header["sizes"].items()
+            name: Column(arrays[name], size) for name, size in header["sizes"].items()
         }
         store._take_rows()
         store.names.table, store.names.count = arrays["name_table"], header["names"]
@@ -124,9 +124,25 @@ class Store:
     def _take_rows(self) -> None:
         self.rows = Rows(*(self._columns[name].values for name in Rows._fields))
 
+    def _text(self, column: str, row: int) -> str:
+        start = self._columns[f"{column}_start"].values
+        return self._columns[column].values[start[row] : start[row + 1]].tobytes().decode()
+
     def name(self, row: int) -> str:
-        start = self._columns["name_start"].values
-        return self._columns["name"].values[start[row] : start[row + 1]].tobytes().decode()
+        return self._text("name", row)
+
+    def docstring(self, row: int) -> str:
+        return self._text("docstring", row)
+
+    def sizes(self, column: str, members: Array) -> Array:
+        """How many bytes each of these rows has in `name` or `docstring`."""
+        start = self._columns[f"{column}_start"].values
+        return start[members + 1] - start[members]  # type: ignore[no-any-return]
+
+    def rows_of(self, keys: Iterable[str]) -> Array:
+        """The rows of these loaded shards."""
+        spans = (self.shard_rows[key] for key in keys)
+        return np.concatenate([np.zeros(0, np.int64), *(np.arange(s.start, s.stop) for s in spans)])
 
     @property
     def commands(self) -> Array:

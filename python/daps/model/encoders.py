@@ -13,6 +13,18 @@ from daps.rank.readers import TOKEN_GROUPS
 _TEXT_TOKENS = 96
 
 
+def summed(table: Tensor, buckets: Tensor, weights: Tensor, is_training: bool) -> Tensor:
+    """For each row of `buckets`, the weighted sum of their vectors."""
+    if not is_training:
+        return (weights[:, None] @ table[buckets])[:, 0]
+    # With dropout, and without the padding, which is many times quicker to differentiate.
+    kept = (weights != 0) & (torch.rand_like(weights) > 0.15)
+    offsets = functional.pad(kept.sum(1).cumsum(0)[:-1], (1, 0))
+    return functional.embedding_bag(
+        buckets[kept], table, offsets, mode="sum", per_sample_weights=weights[kept] / 0.85
+    )
+
+
 class StructureEncoder(nn.Module):
     """Sums a learned vector for each symbol, typed symbol, edge and name piece."""
 
@@ -26,22 +38,12 @@ class StructureEncoder(nn.Module):
             nn.Linear(groups * width + 1, 4 * width), nn.GELU(), nn.Linear(4 * width, width)
         )
 
-    def _sum(self, buckets: Tensor, weights: Tensor) -> Tensor:
-        if not self.training:
-            return (weights[:, None] @ self.table[buckets])[:, 0]
-        # With dropout, and without the padding, which is many times quicker to differentiate.
-        kept = (weights != 0) & (torch.rand_like(weights) > 0.15)
-        offsets = functional.pad(kept.sum(1).cumsum(0)[:-1], (1, 0))
-        return functional.embedding_bag(
-            buckets[kept], self.table, offsets, mode="sum", per_sample_weights=weights[kept] / 0.85
-        )
-
     def forward(self, tokens: Tensor) -> Tensor:
         has_name = tokens[:, -TOKEN_GROUPS[-1], None] > 0
         weights = self.emphasis[tokens % 128 + 128 * has_name] * (tokens > 0)
         buckets = tokens // 128 % len(self.table)
         sums = [
-            self._sum(some, weight) / ((some > 0).sum(1, keepdim=True) + 2).sqrt()
+            summed(self.table, some, weight, self.training) / ((some > 0).sum(1, keepdim=True) + 2).sqrt()
             for some, weight in zip(
                 buckets.split(list(TOKEN_GROUPS), 1),
                 weights.split(list(TOKEN_GROUPS), 1),

@@ -3,7 +3,7 @@
 import logging
 import os
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -31,6 +31,16 @@ _WORTH_SAVING = 2000
 _Result = TypeVar("_Result")
 
 
+def byte_scale(width: int) -> np.float32:
+    """A byte holds four standard deviations of a unit vector's entry."""
+    return 32 * np.sqrt(width, dtype=np.float32)  # type: ignore[no-any-return]
+
+
+def to_bytes(vectors: Array) -> Array:
+    codes: Array = np.rint(vectors * byte_scale(vectors.shape[-1])).clip(-127, 127).astype(np.int8)
+    return codes
+
+
 class DenseIndex:
     """A row's vector depends on its name and statement alone, so it holds for every view."""
 
@@ -40,8 +50,7 @@ class DenseIndex:
         self._reader = reader_for(store, model.tokenizer)
         self.width: int = model.encoder_shape["width"]
         self._codes = np.zeros((0, self.width), np.int8)
-        # A byte holds four standard deviations of a unit vector's entry.
-        self._scale = 32 * np.sqrt(self.width, dtype=np.float32)
+        self._scale = byte_scale(self.width)
         self._embedded = np.zeros(0, bool)
         self._lock, self._loading = threading.RLock(), threading.Lock()
         digest = xxhash.xxh3_64_hexdigest(model.files["encoder.onnx"])
@@ -74,9 +83,7 @@ class DenseIndex:
         return members, self._codes[members]
 
     def _encode(self, tokens: Array) -> Array:
-        vectors = self._on_engine(lambda engine: engine.encode(tokens))
-        codes: Array = np.rint(vectors * self._scale).clip(-127, 127).astype(np.int8)
-        return codes
+        return to_bytes(self._on_engine(lambda engine: engine.encode(tokens)))
 
     def _lacking(self, members: Array) -> Array:
         with self._lock:
@@ -108,24 +115,20 @@ class DenseIndex:
         self._put(members, self._encode(tokens))
         return len(members)
 
-    def _rows_of(self, keys: Iterable[str]) -> Array:
-        spans = (self.store.shard_rows[key] for key in keys)
-        return np.concatenate([np.zeros(0, np.int64), *(np.arange(s.start, s.stop) for s in spans)])
-
     def load(self, keys: Sequence[str]) -> None:
         """Embeds these loaded shards, through the cache on disk."""
         if self._loaded.issuperset(keys):
             return
         with self._loading:
             new = [key for key in dict.fromkeys(keys) if key not in self._loaded]
-            saved = self._read_cache() if len(self._rows_of(new)) > _WORTH_SAVING else {}
+            saved = self._read_cache() if len(self.store.rows_of(new)) > _WORTH_SAVING else {}
             if found := [key for key in new if key in saved]:
-                self._put(self._rows_of(found), np.concatenate([saved[key] for key in found]))
+                self._put(self.store.rows_of(found), np.concatenate([saved[key] for key in found]))
             with ThreadPoolExecutor(1 if self.on_gpu else os.cpu_count()) as pool:
-                made = sum(pool.map(self._embed_imported, self._batches(self._rows_of(new))))
+                made = sum(pool.map(self._embed_imported, self._batches(self.store.rows_of(new))))
             self._loaded |= set(new)
             if self._path and made > _WORTH_SAVING:
-                saved |= {key: self._codes[self._rows_of([key])] for key in self._loaded}
+                saved |= {key: self._codes[self.store.rows_of([key])] for key in self._loaded}
                 counts = {key: len(codes) for key, codes in saved.items()}
                 # With a full disk, the vectors are made again at the next start.
                 with suppress(OSError):

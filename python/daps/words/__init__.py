@@ -1,0 +1,1 @@
+"""Finds declarations from words: English, LaTeX, notation and names."""

@@ -1,0 +1,170 @@
+"""The numbers by which the networks rank a search's candidates."""
+
+import re
+from typing import NamedTuple
+
+import numpy as np
+from rapidfuzz import fuzz, process
+
+from daps.jit import Array
+from daps.library import lemmas
+from daps.library.store import Store
+from daps.library.view import View
+from daps.words import matching
+from daps.words.lexicon import (
+    CONCLUSION,
+    CONTEXT,
+    DOC,
+    FIELDS,
+    LEAD,
+    MODULE,
+    NAME,
+    SPACE,
+    TITLE,
+    WHOLE,
+)
+from daps.words.matching import Comparison
+from daps.words.query import Query
+from daps.words.sight import Sight
+from daps.words.vectors import NO_COSINE
+
+CANDIDATES = 256
+_NAMED, _STATED, _PROSE = [NAME, SPACE, WHOLE], [CONCLUSION, CONTEXT], [TITLE, LEAD, DOC]
+# The sets of fields whose share of the query is measured.
+_UNIONS = [
+    *([field] for field in range(FIELDS)),
+    _NAMED,
+    _PROSE,
+    _NAMED + _STATED,
+    [*_NAMED, TITLE, LEAD],
+    [*_NAMED, *_STATED, TITLE, LEAD],
+    list(range(FIELDS)),
+]
+BY_NAME, BY_DOCSTRING, BY_STATEMENT = (1 + _UNIONS.index(u) for u in (_NAMED, _PROSE, _NAMED + _STATED))
+COLUMNS = 103
+_LONGEST_NAME = 100
+_NOT_SPELLED = re.compile(r"[\W_]")
+
+
+class Found(NamedTuple):
+    """What the sources say of every row."""
+
+    shares: Array
+    word_cosines: Array
+    # None without the sentence encoder.
+    sentence_cosines: Array | None
+
+
+def _against_query(query: Query, comparison: Comparison) -> list[Array]:
+    rarities = query.rarities
+    total = rarities.sum() + 1e-6
+    best = [comparison.words[:, :, fields].max(2) for fields in _UNIONS]
+    # People open with the main noun, as in "a group in which…".
+    early = rarities / (1 + np.arange(len(rarities), dtype=np.float32) / 2)
+    exact = [(best[place] == 1) @ rarities / total for place in (BY_NAME - 1, -1)]
+    return [
+        *(found @ rarities / total for found in best),
+        *exact,
+        *(best[place] @ early / (early.sum() + 1e-6) for place in (NAME, BY_NAME - 1, LEAD, -1)),
+        *(best[place] @ rarities / 30 for place in (NAME, LEAD, -1)),
+        best[-1].sum(1) / max(len(rarities), 1),
+        ((1 - best[-1]) * rarities).max(1, initial=0) / 10,
+        (best[NAME] * rarities).max(1, initial=0) / 10,
+    ]
+
+
+def _against_fields(query: Query, comparison: Comparison) -> list[Array]:
+    count, matched, mass, matched_mass, in_order, adjacent = comparison.fields.transpose(2, 1, 0)
+    pairs = max(len(query.rarities) - 1, 1)
+    return [
+        *(matched_mass / (mass + 0.1)),
+        *(matched / (count + 0.1))[[NAME, SPACE, LEAD, CONCLUSION]],
+        *np.log1p(mass - matched_mass)[[NAME, SPACE, LEAD, CONCLUSION, CONTEXT]] / 3,
+        *np.log1p(count)[[NAME, SPACE, TITLE, LEAD, DOC, CONCLUSION, CONTEXT, MODULE]] / 2,
+        *np.log1p(matched)[[LEAD, DOC]],
+        *np.log1p(in_order)[[NAME, TITLE, LEAD, DOC, CONCLUSION]],
+        *np.log1p(adjacent)[[NAME, LEAD, CONCLUSION]],
+        *(in_order / pairs)[[NAME, LEAD]].clip(max=1),
+    ]
+
+
+def _against_names(text: str, names: list[str]) -> list[Array]:
+    """How like a name the whole query is, and whether it cites the name."""
+    lasts = [name.rpartition(".")[2] for name in names]
+    text = text.strip(" \n`")
+    cited = set(re.findall(r"[\w.']+\w'?", text))
+
+    def likeness(others: list[str], scorer: object) -> Array:
+        asked = text if len(text) <= _LONGEST_NAME else ""
+        scores = process.cdist([asked], others, scorer=scorer, processor=_squashed)  # type: ignore[call-overload]
+        return scores[0] / 100  # type: ignore[no-any-return]
+
+    of_name, of_last = likeness(names, fuzz.ratio), likeness(lasts, fuzz.ratio)
+    return [
+        of_name**4,
+        of_last**4,
+        of_name == 1,
+        of_last == 1,
+        np.array([name == text for name in names]),
+        np.array([name in cited for name in names]),
+        np.array([last in cited for last in lasts]),
+        np.array([last[:1].isupper() for last in lasts]),
+        np.array([last.endswith("'") for last in lasts]),
+        np.array([last.startswith(("inst", "to")) for last in lasts]),
+        np.array([name.count(".") for name in names]) / 2,
+    ]
+
+
+def _squashed(text: str) -> str:
+    return _NOT_SPELLED.sub("", text.lower())
+
+
+def _standing(store: Store, sight: Sight, members: Array) -> list[Array]:
+    rows, flags = store.rows, store.rows.flags[members]
+    kinds = (lemmas.DEFINITION, lemmas.INSTANCE, lemmas.SIMP, lemmas.LOGIC, lemmas.AXIOM)
+    return [
+        *(flags & kind > 0 for kind in kinds),
+        np.log1p(sight.users(members)) / 4,
+        np.log1p(rows.size[members]) / 3,
+        np.log1p(rows.uses_start[members + 1] - rows.uses_start[members]) / 2,
+    ]
+
+
+def _cosines(cosines: Array | None, members: Array) -> list[Array]:
+    own = np.full(len(members), NO_COSINE) if cosines is None else cosines[members]
+    has = own > NO_COSINE
+    top = np.sort(own)[-10:] if len(own) else own
+    best = max(top.max(initial=0), 0)
+    return [
+        has,
+        2 * has * own,
+        has * np.exp(12 * (own - best)),
+        np.full(len(own), best),
+        np.full(len(own), top.clip(min=0).sum() / 10),
+    ]
+
+
+def describe(
+    view: View, sight: Sight, query: Query, found: Found, comparison: Comparison, members: Array
+) -> Array:
+    """A row for each candidate. The first column is 1, to tell it from padding."""
+    store, ones = view.store, np.ones(len(members), np.float32)
+    names = [lemmas.user_name(store.name(row)) for row in members.tolist()]
+    of_query = (
+        np.log1p(len(query.rarities)) / 2,
+        np.log1p(query.rarities.sum()) / 3,
+        query.unknown_share,
+        len(query.text.split()) == 1,
+    )
+    columns = [
+        ones,
+        *_against_query(query, comparison),
+        *_against_fields(query, comparison),
+        *_against_names(query.text, names),
+        *_standing(store, sight, members),
+        *_cosines(found.word_cosines, members),
+        *_cosines(found.sentence_cosines, members),
+        *found.shares[members].T,
+        *(value * ones for value in of_query),
+    ]
+    return np.array(columns, np.float32).T

@@ -1,0 +1,209 @@
+"""The one path from words to a ranking, for the command, the hint, training and the benchmarks."""
+
+from collections.abc import Container, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from daps.jit import Array
+from daps.library import lemmas
+from daps.library.modules import Outline
+from daps.library.store import Store
+from daps.library.view import LOGIC, Imported, View
+from daps.rank import search
+from daps.rank.dense import to_bytes
+from daps.rank.model import Model
+from daps.rank.search import Scores
+from daps.words import columns, matching, tokens
+from daps.words.columns import CANDIDATES, Found
+from daps.words.docstrings import Docstrings
+from daps.words.lexicon import FIELD_BITS, FIELD_MASK, LEAD, NAME, TITLE, WHOLE, Lexicon
+from daps.words.matching import ANYWHERE, IN_DOCSTRING, IN_NAME
+from daps.words.query import Query
+from daps.words.sight import Sight
+from daps.words.vectors import Vectors
+
+WORD_WIDTH = 64
+_BATCH = 2048
+_GLOSSED = 6
+_GLOSS_WEIGHT = 0.6
+
+
+class Ranked(NamedTuple):
+    """Rows, best first, with the network's scores and its inputs."""
+
+    rows: Array
+    log_odds: Array
+    columns: Array
+
+
+@dataclass
+class Asking:
+    """A query at one place, and what the sources say of it."""
+
+    view: View
+    sight: Sight
+    query: Query
+    lexicon: Lexicon
+    # By row.
+    findable: Array
+    found: Found
+
+    def compare(self, members: Array) -> matching.Comparison:
+        query = self.query
+        return matching.compare(
+            self.lexicon.runs, members, query.spellings, len(query.rarities), self.sight.rarity
+        )
+
+    def describe(self, members: Array) -> Array:
+        facts = self.view, self.sight, self.query, self.found
+        return columns.describe(*facts, self.compare(members), members)
+
+    def best(self, values: Array, count: int, among: Array, boost: float = 0.0) -> Array:
+        """The rows with the highest values. With a `boost`, short and much used ones gain."""
+        members = np.flatnonzero(among & (values > max(0, (values * among).max(initial=0) / 3)))
+        values = values[members]
+        if boost:
+            users, letters = self.sight.users(members), self.view.store.sizes("name", members)
+            values = values * np.exp(boost * (np.log1p(users) / 4 - letters / 30))
+        return search.best(Scores(members, values), count, self.view.store.rows).rows
+
+    def candidates(self, among: Array, count: int = CANDIDATES) -> Array:
+        """The best of each source in turn."""
+        shares, word_cosines, sentence_cosines = self.found
+        is_definition = self.view.store.rows.flags[: len(among)] & lemmas.DEFINITION > 0
+        sources = [
+            self.best(shares[:, ANYWHERE], count, among, 0.05),
+            self.best(shares[:, ANYWHERE], count, among & is_definition, 0.25),
+            self.best(shares[:, IN_NAME], count, among, 0.25),
+            self.best(shares[:, IN_DOCSTRING], count, among, 0.1),
+            self.best(word_cosines, count, among, 0.05),
+        ]
+        if sentence_cosines is not None:
+            sources.append(self.best(sentence_cosines, count, among))
+        return in_turn(sources, count)
+
+
+def in_turn(sources: list[Array], count: int) -> Array:
+    places = np.concatenate([np.arange(len(source)) for source in sources])
+    merged = np.concatenate(sources)[np.argsort(places, kind="stable")]
+    return merged[np.sort(np.unique(merged, return_index=True)[1])[:count]]
+
+
+def padded(described: Array) -> Array:
+    return np.pad(described, ((0, CANDIDATES - len(described)), (0, 0)))
+
+
+class Searcher:
+    """It reads a module when that is first searched."""
+
+    def __init__(self, store: Store, model: Model, undocumented: Container[int] = ()) -> None:
+        self.store, self.lexicon = store, Lexicon(store, undocumented)
+        self.read_rows = tokens.RowReader(self.lexicon)
+        self.docstrings: Docstrings | None = None
+        self._sights: WeakKeyDictionary[Imported, Sight] = WeakKeyDictionary()
+        self.use(model)
+
+    def use(self, model: Model) -> None:
+        self._networks = {part: model.network(part) for part in ("words", "search", "needs")}
+        self._vectors = Vectors(WORD_WIDTH)
+        self._embed(np.flatnonzero(self.lexicon.runs.stop > self.lexicon.runs.start))
+
+    def _embed(self, members: Array) -> None:
+        for start in range(0, len(members) if self._networks["words"] else 0, _BATCH):
+            some = members[start : start + _BATCH]
+            self._vectors.add(some, to_bytes(self._encode(self.read_rows(some))))
+
+    def _encode(self, read: Array) -> Array:
+        assert (network := self._networks["words"])
+        # A batch of one would take another kernel, whose sums differ in the last bit.
+        return network(read if len(read) > 1 else read.repeat(2, 0))[: len(read)]
+
+    def load(self, outlines: Mapping[str, Outline]) -> None:
+        """Reads these modules, which the store has."""
+        store = self.store
+        spans = ((module, store.shard_rows[o.key]) for module, o in outlines.items())
+        modules = {int(store.rows.shard[span.start]): module for module, span in spans if span}
+        members = store.rows_of(dict.fromkeys(outline.key for outline in outlines.values()))
+        self._embed(self.lexicon.add(members, modules))
+
+    def sight(self, imported: Imported) -> Sight:
+        if imported not in self._sights:
+            self._sights[imported] = Sight(self.lexicon, imported)
+        return self._sights[imported]
+
+    def _gloss(self, asking: Asking) -> None:
+        """Lets a definition's name count for the words that its docstring explains it by."""
+        is_definition = self.store.rows.flags[: len(asking.findable)] & lemmas.DEFINITION > 0
+        shares = asking.found.shares[:, IN_DOCSTRING]
+        members = asking.best(shares, _GLOSSED, asking.findable & is_definition, 0.5)
+        words, runs = asking.compare(members).words, self.lexicon.runs
+        explained = words[:, :, [TITLE, LEAD]].max(2) * (words[:, :, NAME] == 0)
+        for row, weights in zip(members, explained * asking.query.rarities, strict=True):
+            entries = runs.entries[runs.start[row] : runs.stop[row]]
+            if weights.max(initial=0) > 0:
+                term = int(entries[entries & FIELD_MASK == WHOLE][0]) >> FIELD_BITS
+                asking.query.allow(int(weights.argmax()), [(term, _GLOSS_WEIGHT)])
+
+    def ask(self, view: View, text: str, with_sentences: bool) -> Asking:
+        """The view's imports must be loaded, and `with_sentences` their docstrings too."""
+        assert view.imported
+        lexicon, sight = self.lexicon, self.sight(view.imported)
+        self._embed(lexicon.add(view.declared, {}))
+        runs, findable = lexicon.runs, np.zeros(len(self.store), bool)
+        findable[: len(sight.findable)] = sight.findable
+        own = view.declared[view.declared < len(runs.start)]
+        findable[own] = runs.stop[own] > runs.start[own]
+        query = Query(text, lexicon, sight, lexicon.terms_in(own))
+
+        def scan() -> Array:
+            return matching.scan(lexicon.tables, query.spellings, query.rarities, len(findable))
+
+        vector = self._encode(tokens.of_queries([query.terms]))[0]
+        word_cosines, sentence_cosines = self._vectors.cosines(vector, findable), None
+        if with_sentences and self.docstrings:
+            self.docstrings.declare(own)
+            vector = self.docstrings.encoder.encode([text])[0]
+            sentence_cosines = self.docstrings.vectors.cosines(vector, findable)
+        found = Found(scan(), word_cosines, sentence_cosines)
+        asking = Asking(view, sight, query, lexicon, findable, found)
+        self._gloss(asking)
+        asking.found = found._replace(shares=scan())
+        return asking
+
+    def _ranked(self, part: str, members: Array, described: Array) -> Ranked:
+        assert (network := self._networks[part])
+        log_odds = network(padded(described)[None])[0, : len(members)].astype(np.float64)
+        order = np.argsort(-log_odds, kind="stable")
+        return Ranked(members[order], log_odds[order], described[order])
+
+    def meant(self, asking: Asking, lemmas_only: bool = False) -> Ranked:
+        """The declarations that the words describe."""
+        among = asking.findable & (asking.view.seen.state >= LOGIC if lemmas_only else True)
+        members = asking.candidates(among)
+        return self._ranked("search", members, asking.describe(members))
+
+    def describe_needs(self, asking: Asking) -> tuple[Array, Array]:
+        """Lemmas like the words, and what their proofs use, with the inputs for `needed`."""
+        rows, seen = self.store.rows, asking.view.seen
+        like, scratch = self.meant(asking, lemmas_only=True), np.zeros(len(rows.flags), np.float32)
+        cited = search.citations(rows, seen, like.rows)
+        lead = (like.log_odds - like.log_odds[:1]).astype(np.float32)
+        votes = [
+            search.votes(cited, np.exp(lead / warmth), scratch, damping)
+            for warmth, damping in ((1, 0.0), (3, 0.0), (3, 0.7), (100, 0.0))
+        ]
+        voted = [search.best(scores, CANDIDATES, rows).rows for scores in votes]
+        members = in_turn([like.rows, *voted], CANDIDATES)
+        odds = Scores(like.rows, np.exp(lead))
+        more = [search.look_up(scores, members, scratch) for scores in (odds, *votes)]
+        # How much of all a lemma's use is in these proofs.
+        focus = np.log1p(more[-1] * len(lead) / (1 + asking.sight.users(members)))
+        more = [*more, *(np.log1p(1000 * values) / 3 for values in more), focus]
+        return members, np.column_stack([asking.describe(members), *more]).astype(np.float32)
+
+    def needed(self, asking: Asking) -> Ranked:
+        """The lemmas that a proof of what the words state will need."""
+        return self._ranked("needs", *self.describe_needs(asking))

@@ -1,0 +1,55 @@
+"""What a search can find from a file's imports, and the statistics of just that."""
+
+import numpy as np
+
+from daps.jit import Array, jit
+from daps.library import lemmas
+from daps.library.postings import Rows
+from daps.library.view import LOGIC, Imported
+from daps.words.lexicon import FIELD_BITS, Lexicon, Runs
+
+# Rarer terms are not offered as the right spelling of another.
+_LEAST_COMMON = 3
+
+
+@jit
+def _count(rows: Rows, runs: Runs, members: Array, frequency: Array, users: Array) -> None:
+    last_row = np.full(len(frequency), -1, np.int64)
+    for row in members:
+        for at in range(runs.start[row], runs.stop[row]):
+            term = runs.entries[at] >> FIELD_BITS
+            frequency[term] += last_row[term] != row
+            last_row[term] = row
+        for at in range(rows.uses_start[row], rows.uses_start[row + 1]):
+            users[rows.uses[at]] += 1
+        for at in range(rows.mentions_start[row], rows.mentions_start[row + 1]):
+            users[rows.mentions[at]] += 1
+
+
+class Sight:
+    """The lexicon must have read the imports."""
+
+    def __init__(self, lexicon: Lexicon, imported: Imported) -> None:
+        store, runs = lexicon.store, lexicon.runs
+        rows, size = store.rows, min(len(imported.state), len(runs.start))
+        is_public = rows.flags[:size] & lemmas.PRIVATE == 0
+        self.findable = imported.sees_shard[rows.shard[:size]] & is_public
+        self.findable |= imported.state[:size] >= LOGIC
+        self.findable &= runs.stop[:size] > runs.start[:size]
+        members, spellings = np.flatnonzero(self.findable), list(lexicon.numbers.items())
+        # The last of each stands for all that is numbered later.
+        self._frequency = np.zeros(len(lexicon.numbers) + 1, np.int64)
+        self._users = np.zeros(store.names.count + 2, np.int64)
+        _count(rows, runs, members, self._frequency, self._users)
+        self.rarity = np.log((len(members) + 2) / (self._frequency + 1)).astype(np.float32)
+        is_common = (self._frequency >= _LEAST_COMMON).tolist()
+        self.common_terms = sorted(term for term, number in spellings if is_common[number])
+        self._lexicon = lexicon
+
+    def frequency(self, term: str) -> int:
+        """How many imported declarations have it."""
+        return int(self._frequency.take(self._lexicon.numbers.get(term, 1 << 62), mode="clip"))
+
+    def users(self, members: Array) -> Array:
+        """How many imported proofs and bodies have each of these."""
+        return self._users.take(self._lexicon.store.rows.name_number[members], mode="clip")
