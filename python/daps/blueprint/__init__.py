@@ -1,0 +1,1 @@
+"""Mines blueprints: a project's informal statements and proofs, and what each uses."""
