@@ -189,6 +189,22 @@ class Client:
         picture = (draw[0], Path(draw[1])) if draw else None
         return report(self, modules, folder, format, picture, self._on_progress)
 
+    def blueprint(
+        self,
+        paths: Sequence[str | os.PathLike[str]] = (),
+        *,
+        output: str | os.PathLike[str] | None = None,
+        draw: str | os.PathLike[str] | None = None,
+    ) -> dict[str, Any]:
+        """
+        What `daps blueprint --json` prints, by default of this project. `output` is a new JSONL
+        file for the corpus, and `draw` an SVG file. It needs no Lean.
+        """
+        from daps.blueprint.report import report
+
+        given = [paths] if isinstance(paths, str | os.PathLike) else paths or [self._folder]
+        return report(given, Path(output) if output else None, Path(draw) if draw else None)
+
     def check(self, rules: Rules | None = None) -> "Report":
         """Builds the project and audits it, as `daps check` does."""
         from daps.check.run import check

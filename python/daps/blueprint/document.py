@@ -14,6 +14,8 @@ from daps.blueprint.preamble import DECLARATIONS, Preamble
 _HEADINGS = ("part", "chapter", "section", "subsection", "subsubsection")
 _HIDDEN = re.compile(r"comment|[vV]erbatim\*?|lstlisting|minted|filecontents\*?")
 _MAX_DEPTH = 64
+# Told of each `\inputleannode` and `\inputleanmodule`, with its argument.
+OnLean = Callable[["Document", str, str, Place], None]
 
 
 @dataclass
@@ -29,8 +31,7 @@ class _Scope:
 
 
 class Document:
-    def __init__(self, files: Files, folder: Path, on_lean: Callable[[str, str, Place], None]):
-        r"""`on_lean` is told of each `\inputleannode` and `\inputleanmodule`."""
+    def __init__(self, files: Files, folder: Path, on_lean: OnLean) -> None:
         self.preamble = Preamble()
         self.drafts: list[Draft] = []
         self._files, self._folder, self._on_lean = files, folder, on_lean
@@ -112,9 +113,13 @@ class Document:
 
     def _begin(self, cursor: Cursor, command: str) -> None:
         name, place = cursor.argument().strip(), cursor.place
+        kind = self.preamble.kind(name)
+        # A class or package may declare an environment, and then only its content tells.
+        if not (kind or self._draft or name == "document") and cursor.is_annotated():
+            kind = "proof" if "proof" in name.lower() else name
         if _HIDDEN.fullmatch(name):
             cursor.skip_environment(name)
-        elif kind := self.preamble.kind(name):
+        elif kind:
             # Statements do not stand directly in one another, so the earlier lacks its end.
             if (outer := self._scopes[-1].draft) and kind == outer.kind != "proof":
                 self._close(len(self._scopes) - 1)
@@ -207,7 +212,7 @@ class Document:
             self.read_file(path)
 
     def _input_lean(self, cursor: Cursor, command: str) -> None:
-        self._on_lean(command, one_line(cursor.argument()), cursor.place)
+        self._on_lean(self, command, one_line(cursor.argument()), cursor.place)
 
     def _literal(self, cursor: Cursor, command: str) -> None:
         """A % or a command in here is only text."""

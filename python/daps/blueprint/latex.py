@@ -17,10 +17,11 @@ _COMMENT = r"%.*\n?[ \t]*"
 # Between a command and its argument. A blank line ends the search.
 _GAP = re.compile(rf"[ \t]*\n?[ \t]*(?:{_COMMENT})*")
 _PLAIN = {"{": re.compile(r"\{([^{}\\%]*)\}"), "[": re.compile(r"\[([^{}\\%\]]*)\]")}
-_CONTROL = re.compile(r"\\([a-zA-Z@]+|.)")
+_CONTROL = re.compile(r"\*?\s*(\{\s*)?\\([a-zA-Z@]+|.)(?(1)\s*\})")
 _CONDITIONAL = re.compile(
     rf"{_COMMENT}|\\newif\s*\\[a-zA-Z]+|\\(if(?!f\b|thenelse)[a-zA-Z]*|else|fi)(?![a-zA-Z])|\\."
 )
+_ANNOTATION = re.compile(r"%.*|\\(begin|end|item|uses|lean|leanok)\b")
 # An argument that runs into one of these has lost its closing brace.
 _RUNAWAY = {"begin", "end", "label", "lean", "uses", "leanok", "input"}
 
@@ -95,9 +96,7 @@ class Cursor:
 
     def control_sequence(self) -> str:
         r"""The name in `\name` or `{\name}`."""
-        self.take(r"\*?\s*")
-        match = _CONTROL.match(self.argument().strip()) or self.take(_CONTROL)
-        return match[1] if match else ""
+        return match[2] if (match := self.take(_CONTROL)) else ""
 
     def optional(self) -> str:
         return self._group("[", False)
@@ -156,6 +155,11 @@ class Cursor:
                 return None
             pieces.append(self.text[position : token.pos if token.tok == "comment" else end])
             position = end
+
+    def is_annotated(self) -> bool:
+        """Whether a blueprint macro comes before any environment begins or ends."""
+        found = (match[1] for match in _ANNOTATION.finditer(self.text, self.position))
+        return next(filter(None, found), "end") not in ("begin", "end", "item")
 
     def skip_environment(self, name: str) -> None:
         if not self.take(rf"(?s).*?\\end\s*\{{{re.escape(name)}\}}"):

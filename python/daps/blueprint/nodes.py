@@ -64,6 +64,10 @@ class Node:
         return bool(self.lean)
 
     @property
+    def is_unlabelled(self) -> bool:
+        return self.label.startswith(f"{self.file}:{self.line}")
+
+    @property
     def is_definition(self) -> bool:
         return is_definition(self.kind)
 
@@ -84,3 +88,8 @@ class Blueprint:
     macros: Mapping[str, str] = field(default_factory=dict)
     # Files and folders whose change or appearance could change the result. Some do not exist.
     sources: tuple[Path, ...] = ()
+
+
+def printable(text: str) -> str:
+    """Without the control characters that would steer a terminal or spoil an SVG file."""
+    return "".join(c if c.isprintable() else "\ufffd" for c in text)

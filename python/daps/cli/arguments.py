@@ -162,6 +162,18 @@ def _graph(add: _AddArgument) -> None:
     add("--draw", nargs=2, metavar=("NAME", "SVG"), help="draw a declaration's neighbourhood")
 
 
+def _blueprint(add: _AddArgument) -> None:
+    add(
+        "paths",
+        nargs="*",
+        metavar="PATH",
+        help="a project's root or its blueprint folder, a folder of projects, or an export "
+        "(default: the project)",
+    )
+    add("--output", "-o", type=Path, metavar="JSONL", help="export the corpus to this new file")
+    add("--draw", type=Path, metavar="SVG", help="draw one project's graph")
+
+
 def _eval(add: _AddArgument) -> None:
     _modules(add, "take goals from these modules")
     add(
@@ -250,6 +262,7 @@ _COMMANDS: dict[str, tuple[str, Callable[[_AddArgument], None] | None, bool]] = 
     "editor": ("set up hovers and code actions for projects that do not require DAPS", None, True),
     "mcp": ("serve the project to an agent over the Model Context Protocol", None, True),
     "graph": ("count, export or draw the typed dependency graph", _graph, True),
+    "blueprint": ("count, export or draw the nodes of Lean blueprints", _blueprint, True),
     "eval": ("measure DAPS beside Lean's own selectors", _eval, True),
     "train": ("train a model, or go on after a kill; needs the `train` extra", _train, True),
 }

@@ -17,6 +17,10 @@ def main() -> None:
             from daps.cli.check import check
 
             sys.exit(check(arguments))
+        if arguments.command == "blueprint":
+            from daps.cli.blueprint import blueprint
+
+            sys.exit(blueprint(arguments))
         if arguments.command == "mcp":
             from daps.agents import server
             from daps.client import Client
