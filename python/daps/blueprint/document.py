@@ -120,8 +120,10 @@ class Document:
         if _HIDDEN.fullmatch(name):
             cursor.skip_environment(name)
         elif kind:
-            # Statements do not stand directly in one another, so the earlier lacks its end.
-            if (outer := self._scopes[-1].draft) and kind == outer.kind != "proof":
+            # One that lacks its end must not swallow the rest of the document.
+            outer = self._scopes[-1]
+            is_written_here = outer.draft and outer.position and outer.place.file == place.file
+            if is_written_here and not cursor.will_end(outer.name):
                 self._close(len(self._scopes) - 1)
             self._open(draft := Draft(kind, place), cursor.position)
             self._scopes[-1].name = name

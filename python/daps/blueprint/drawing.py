@@ -62,9 +62,10 @@ def draw_blueprint(blueprint: Blueprint) -> bytes:
     graph.graph_attr.update(fontname=_FONT, fontsize=11, labelloc="t", labeljust="l", nslimit=4)
     graph.graph_attr["label"] = _legend()
     graph.node_attr.update(fontname=_FONT, fontsize=10, shape="box", height=0.25, color="#777777")
-    graph.edge_attr.update(color="#55555599", arrowsize=0.6)
+    graph.edge_attr.update(arrowsize=0.6)
     numbers = {node.label: number for number, node in enumerate(blueprint.nodes)}
     chapters: dict[str, list[int]] = {}
+    chapter_of: dict[str, str] = {}
     # With a single chapter, the sections are the parts worth showing.
     depth = len({node.sections[:1] for node in blueprint.nodes}) == 1
     for number, node in enumerate(blueprint.nodes):
@@ -77,6 +78,7 @@ def draw_blueprint(blueprint: Blueprint) -> bytes:
         )
         for title in node.sections[depth : depth + 1]:
             chapters.setdefault(title, []).append(number)
+            chapter_of[node.label] = title
     if len(numbers) <= _MAX_CLUSTERED:
         for index, (title, members) in enumerate(chapters.items()):
             style = {"style": "filled", "fillcolor": "#f6f6f6", "color": "#cccccc", "fontsize": 15}
@@ -84,6 +86,9 @@ def draw_blueprint(blueprint: Blueprint) -> bytes:
             graph.add_subgraph(members, f"cluster_{index}", label=label, **style)
     for user, used in reduced_edges(blueprint):
         is_stated = used in blueprint.nodes[numbers[user]].statement_uses
-        graph.add_edge(numbers[used], numbers[user], style="dashed" if is_stated else "solid")
+        # Arrows between chapters are pale, so that each chapter's own argument stands out.
+        colour = "#444444" if chapter_of.get(user) == chapter_of.get(used) else "#6f8fb866"
+        line = "dashed" if is_stated else "solid"
+        graph.add_edge(numbers[used], numbers[user], style=line, color=colour)
     with warnings.catch_warnings(action="ignore"):
         return bytes(graph.draw(format="svg", prog="dot"))

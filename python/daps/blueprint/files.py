@@ -53,3 +53,17 @@ class Files:
                 if path.is_file() and not path.is_symlink():
                     self.watch(path)
                     yield path
+
+
+class Lines:
+    """Finds the lines of positions in a text. Each count starts from the last position asked."""
+
+    def __init__(self, text: str, start: Place) -> None:
+        self._text, self._position, self._place = text, 0, start
+
+    def place(self, position: int) -> Place:
+        forward = self._text.count("\n", self._position, position)
+        back = self._text.count("\n", position, self._position)
+        self._position = position
+        self._place = Place(self._place.file, self._place.line + forward - back)
+        return self._place

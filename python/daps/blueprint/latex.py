@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
-from daps.blueprint.files import Files
+from daps.blueprint.files import Files, Lines
 from daps.blueprint.nodes import Place
 
 _COMMENT = r"%.*\n?[ \t]*"
@@ -36,8 +36,7 @@ class Cursor:
 
     def __init__(self, text: str, start: Place, files: Files) -> None:
         self.text, self.position = text, 0
-        self._files, self._file = files, start.file
-        self._counted, self._line = 0, start.line
+        self._files, self._place = files, Lines(text, start).place
         self._command = 0
         self._open_braces: list[int] = []
 
@@ -45,12 +44,6 @@ class Cursor:
     def place(self) -> Place:
         """Of the last command."""
         return self._place(self._command)
-
-    def _place(self, position: int) -> Place:
-        self._line += self.text.count("\n", self._counted, position)
-        self._line -= self.text.count("\n", position, self._counted)
-        self._counted = position
-        return Place(self._file, self._line)
 
     def report(self, message: str) -> None:
         self._files.report(self.place, message)
@@ -62,7 +55,8 @@ class Cursor:
 
     def commands(self, pattern: re.Pattern[str]) -> Iterator[tuple[str, str]]:
         """Each command's name, after the text that leads up to it. The last name is empty."""
-        text, pieces, start = self.text, [], self.position
+        text, start = self.text, self.position
+        pieces: list[str] = []
         while stop := pattern.search(text, self.position):
             self.position = stop.end()
             if stop[0] == "{":
@@ -138,7 +132,8 @@ class Cursor:
         from pylatexenc.latexwalker import LatexWalkerError
 
         closer = "}" if opener == "{" else "]"
-        position, depth, pieces = self.position + 1, 0, []
+        position, depth = self.position + 1, 0
+        pieces: list[str] = []
         while True:
             try:
                 token = self._walker.get_token(position, environments=False)
@@ -160,6 +155,13 @@ class Cursor:
         """Whether a blueprint macro comes before any environment begins or ends."""
         found = (match[1] for match in _ANNOTATION.finditer(self.text, self.position))
         return next(filter(None, found), "end") not in ("begin", "end", "item")
+
+    def will_end(self, name: str) -> bool:
+        """Whether an environment that was open at the last command is ended further on."""
+        begins, ends = (
+            self.text.count(rf"\{m}{{{name}}}", self._command) for m in ("begin", "end")
+        )
+        return ends > begins
 
     def skip_environment(self, name: str) -> None:
         if not self.take(rf"(?s).*?\\end\s*\{{{re.escape(name)}\}}"):

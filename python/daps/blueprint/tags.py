@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from daps.blueprint.drafts import Reference
-from daps.blueprint.files import Files
+from daps.blueprint.files import Files, Lines
 from daps.blueprint.nodes import Place
 
 _LITERAL = re.compile(r"""--.*|/-|"(?:[^"\\]|\\[\s\S])*"|'(?<![\w']')\\?"'""")
@@ -67,15 +67,10 @@ class Tag:
 
 class LeanFile:
     def __init__(self, text: str, name: str, files: Files) -> None:
-        self._text, self._name, self._files = f"\n{text}\n", name, files
-        self._counted, self._line = 0, 0
+        # Commands are sought after a line end, so the text gets a line 0.
+        self._text, self._files = f"\n{text}\n", files
+        self._place = Lines(self._text, Place(name, 0)).place
         self._code = "".join(self._masked())
-
-    def _place(self, position: int) -> Place:
-        self._line += self._text.count("\n", self._counted, position)
-        self._line -= self._text.count("\n", position, self._counted)
-        self._counted = position
-        return Place(self._name, self._line)
 
     def _masked(self) -> Iterator[str]:
         """The text with its comments and strings blanked, at the same positions."""
