@@ -27,6 +27,9 @@ structure SelectOptions where
 /-- Statements that are printed already, for goals that share their environment. -/
 abbrev Printed := IO.Ref (Std.HashMap Name String)
 
+private def moduleOf (env : Environment) (name : Name) : Name :=
+  (env.getModuleIdxFor? name).elim env.mainModule (env.header.modules[·.toNat]!.module)
+
 /-- A goal's premises, each as the fields of `daps.Premise`. -/
 def premisesOf (goal : MVarId) (options : SelectOptions) (printed : Printed) : MetaM Json := do
   let config := { maxSuggestions := options.count, hint := options.hint }
@@ -39,10 +42,17 @@ def premisesOf (goal : MVarId) (options : SelectOptions) (printed : Printed) : M
     return text
   Json.arr <$> ranking.premises.mapM fun premise => do
     let statement ← if options.statements then statementOf premise.name else pure ""
-    let module := (env.getModuleIdxFor? premise.name).elim env.mainModule
-      (env.header.modules[·.toNat]!.module)
     return .arr #[toJson (privateToUserName premise.name), toJson premise.score, statement,
-      toJson module, premise.why]
+      toJson (moduleOf env premise.name), premise.why]
+
+/-- A search's hits, each as the fields of `daps.Hit`. -/
+def hitsOf (search : Search) : MetaM Json := do
+  let found ← Lean.ofExcept <| (← querySearch search).mapError (·.explain)
+  let hits ← found.hits.mapM fun { name, score, reason, .. } => do
+    return Json.arr #[toJson (privateToUserName name), toJson score,
+      (← printStatement name).fmt.pretty 100000, ← docstringOf name,
+      toJson (moduleOf (← getEnv) name), reason]
+  return json% { hits: $hits, lack: $(found.lack?), progress: $(found.progress?) }
 
 /-- The goal as the infoview prints it. -/
 def printGoal (goal : MVarId) : MetaM String := return (← ppGoal goal).pretty 100

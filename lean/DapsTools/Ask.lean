@@ -84,6 +84,7 @@ def answer (progress : Progress) (printed : Printed) (task : AskTask) :
   | "declaration" =>
     let (name, count) := (← option String "name", ← option Nat "count")
     Command.liftTermElabM (describeDeclaration name count)
+  | "search" => Command.liftTermElabM (hitsOf (← ofExcept (fromJson? task.options)))
   | "hammer" =>
     return .arr #[← hammerVerdict (← spotsOf task progress) name? (← option Nat "milliseconds")]
   | "check" => onGoals (checkVerdict (← option String "proof") name? (← option Nat "milliseconds"))

@@ -60,7 +60,9 @@ def attempt (reached : Reached) (milliseconds : Nat) (tactic : String) : IO Outc
   let above := String.Pos.Raw.extract reached.input.fileMap.source 0 reached.before.parserState.pos
     ++ "\nexample := by\n  "
   let text := above ++ tactic
-  reached.run <| Term.TermElabM.run' <| Term.withDeclName reached.name do
+  -- A prover gets the goal alone, and not what a blueprint plans for its theorem.
+  reached.run <| withOptions (daps.blueprint.set · false) <|
+      Term.TermElabM.run' <| Term.withDeclName reached.name do
     let some tactics ← parseTactics text above.rawEndPos
       | return { milliseconds := 0, available := false }
     modifyEnv (LibrarySuggestions.librarySuggestionsExt.addEntry · ``rivalSelector)

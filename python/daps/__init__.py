@@ -6,7 +6,7 @@ from daps.errors import DapsError
 from daps.release import VERSION as __version__
 
 if TYPE_CHECKING:
-    from daps.asking.answers import Declaration, Premise, Verdict
+    from daps.asking.answers import Declaration, Found, Hit, Premise, Verdict
     from daps.asking.goals import Position
     from daps.check.rules import Rules
     from daps.client import Client
@@ -15,6 +15,8 @@ __all__ = [
     "Client",
     "DapsError",
     "Declaration",
+    "Found",
+    "Hit",
     "Position",
     "Premise",
     "Rules",

@@ -10,13 +10,13 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
-from daps.asking.answers import Declaration, Premise, Verdict
+from daps.asking.answers import Declaration, Found, Premise, Verdict
 from daps.asking.goals import Position
 from daps.client import Client
 from daps.errors import DapsError
 from daps.release import VERSION
 
-_INSTRUCTIONS = """Lemma selection and proof search for one built Lean 4 project, offline.
+_INSTRUCTIONS = """Lemma selection, search by words and proof search for one built Lean 4 project, offline.
 Name a goal either as `goal` text or as `file` and `line`. A position sees the lemmas above it in
 that file, built or not; text sees the project's built libraries."""
 
@@ -74,12 +74,27 @@ def server(client: Client) -> MCPServer:
         column: Column = None,
         imports: Imports = None,
         count: int = 16,
-        hint: Annotated[str, Field(description="Words to favour in names and docstrings")] = "",
+        hint: Annotated[str, Field(description="Words for the lemma or the idea")] = "",
     ) -> Premises:
         """The lemmas that a proof of the goal most likely needs, best first, with statements."""
         with _explained():
             asked = _goal(goal, file, line, column)
             return Premises(client.select(asked, imports=imports or (), count=count, hint=hint))
+
+    @tool
+    def search(
+        words: Annotated[str, Field(description="English, LaTeX, notation, or part of a name")],
+        imports: Imports = None,
+        count: int = 10,
+        premises: Annotated[
+            bool, Field(description="Find what a proof of this statement or problem will need")
+        ] = False,
+    ) -> Found:
+        """Theorems and definitions of the project and its libraries, from a description."""
+        with _explained():
+            return client.search(
+                words, imports=imports or (), count=count, premises=premises, wait=False
+            )
 
     @tool
     def premise_block(

@@ -13,9 +13,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from daps import storage
-from daps.asking.answers import Declaration, Premise, Verdict
+from daps.asking.answers import Declaration, Found, Hit, Premise, Verdict
 from daps.asking.goals import Position, described
-from daps.asking.limits import MAX_COUNT, MAX_SECONDS, MAX_TOKENS, MAX_USERS, check_range, limited
+from daps.asking.limits import MAX_COUNT, MAX_HITS, MAX_SECONDS, MAX_TOKENS, MAX_USERS, check_range, limited
 from daps.asking.prompt import estimate_tokens, premise_block
 from daps.asking.sessions import Sessions
 from daps.check.rules import Rules
@@ -268,6 +268,29 @@ class Client:
         options = {"count": count, "hint": hint, "definitions": definitions, "statements": printed}
         rankings = self._ask("select", options, goals, imports, within)
         return [[Premise(*fields) for fields in ranking] for ranking in rankings]
+
+    def search(
+        self,
+        words: str,
+        *,
+        imports: Sequence[str] = (),
+        count: int = 10,
+        premises: bool = False,
+        wait: bool = True,
+    ) -> Found:
+        """
+        The theorems and definitions that English, LaTeX, notation or part of a name describes.
+        With `premises`, the lemmas that a proof of it will need. A library's first search waits
+        until its docstrings are encoded, unless `wait` is false.
+        """
+        check_range(count, 1, MAX_HITS, "the count")
+        options = {"words": limited(words, "a search"), "count": count, "premises": premises}
+        while True:
+            found = self._ask("search", options | {"wait": wait}, [], imports, None)
+            if not found["progress"]:
+                return Found([Hit(*fields) for fields in found["hits"]], found["lack"])
+            stage, _, counts = found["progress"].partition(",")
+            self._on_progress(stage, *map(int, re.findall(r"\d+", counts) or (0, 0)))
 
     def prompt(
         self,

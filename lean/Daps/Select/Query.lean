@@ -55,10 +55,12 @@ private structure Question where
   method : String
   file : FileLemmas
   params : Array (String × Value)
+  /-- Whether the caller looks after `wait`, and asks again. -/
+  wait? : Option Bool := none
 
 private partial def requestPage (question : Question) (start count : Nat)
     (lemmas := question.file.fresh) (retries := 3) : ClientM Value := do
-  let wait := !(← inEditor)
+  let wait := question.wait?.getD !(← inEditor)
   let retry (lemmas : Array FileLemma) (failure : Failure) : ClientM Value :=
     if retries == 0 then throwThe Failure failure
     else requestPage question start count lemmas (retries - 1)
@@ -69,7 +71,8 @@ private partial def requestPage (question : Question) (start count : Nat)
     ("wait", .bool wait), ("patience", .nat (← patience))]
   match outcome with
   | .ok page =>
-    if wait && !(page.field "progress" matches .nil) then requestPage question start count lemmas
+    if wait && question.wait?.isNone && !(page.field "progress" matches .nil) then
+      requestPage question start count lemmas
     else return page
   | .error failure@(.refused "unknown_lemmas" _) => retry question.file.all failure
   | .error failure@(.refused "unknown_context" _) => forgetImports; retry question.file.all failure
@@ -90,12 +93,19 @@ private def suitsCaller (caller? : Option String) (name : Name) : MetaM Bool := 
 
 private def onServer {α} (action : ClientM α) : ExceptT Failure MetaM α := ExceptT.mk action.run
 
-private def Question.about (method : String) (goal : MVarId) (params : Array (String × Value)) :
+private def Question.here (method : String) (params : Array (String × Value)) :
     ExceptT Failure MetaM Question := do
   -- First, so that the server checks the imports while Lean describes the file.
   discard <| onServer openImports
-  let file ← describeFile (waitForProofs := !(← inEditor))
-  return { method, file, params := params.push ("goal", .bin (← describeGoal goal)) }
+  return { method, params, file := ← describeFile (waitForProofs := !(← inEditor)) }
+
+private def Question.about (method : String) (goal : MVarId) (params : Array (String × Value)) :
+    ExceptT Failure MetaM Question := do
+  -- Auxiliary lemmas are named after the theorem being proved.
+  let proved := privateToUserName (← (getDeclNGen : CoreM _)).namePrefix
+  let isPlanned := daps.blueprint.get (← getOptions) && !proved.isAnonymous
+  Question.here method <| params ++ #[("goal", .bin (← describeGoal goal)),
+    ("theorem", if isPlanned then .str proved.toString else .nil)]
 
 private def sourcePath : IO (String × Value) := do
   let folder ← IO.currentDir
@@ -188,6 +198,41 @@ def query (goal : MVarId) (config : Config) (definitions := false) :
     start := start + count
     count := min 20000 (8 * count)
   return ranking
+
+/-- What to search for. -/
+structure Search where
+  /-- English, LaTeX, notation or part of a name. -/
+  words : String
+  /-- How many hits. -/
+  count : Nat
+  /-- Whether to find what a proof of the words will need. -/
+  premises : Bool
+  /-- Whether to give no answer until all docstrings are encoded. -/
+  wait : Bool
+  deriving FromJson
+
+/-- The answer to a search. -/
+structure Found where
+  /-- Best first. -/
+  hits : Array Premise
+  /-- What the search had to do without. -/
+  lack? : Option String
+  /-- What the server is still doing, if there is no answer yet. -/
+  progress? : Option String
+
+/-- Searches the imports and what the open file has declared. -/
+def querySearch (search : Search) : MetaM (Except Failure Found) := ExceptT.run do
+  let question ← Question.here "search"
+    #[("words", .str search.words), ("premises", .bool search.premises)]
+  let page ← onServer <| requestPage { question with wait? := search.wait } 0 (search.count + 8)
+  let text? (name : String) := if let .str text := page.field name then some text else none
+  let lines (name : String) := (page.field name).asString.splitOn "\n"
+  let mut hits : Array Premise := #[]
+  for text in lines "names", score in (page.field "scores").asArray, reason in lines "reasons" do
+    let name := text.toName
+    if isUsable (← getEnv) name && hits.all (·.name != name) then
+      hits := hits.push { name, score := score.asFloat, reason }
+  return { hits := hits.take search.count, lack? := text? "lack", progress? := text? "progress" }
 
 /-- A name that resolves to the constant here, whatever is open or bound locally. -/
 def resolvingName (name : Name) : MetaM String := do

@@ -17,6 +17,12 @@ register_option daps.timeout : Nat := {
     (0: 5000 in the editor, 20000 in a batch build)"
 }
 
+/-- Whether the blueprint's node for the theorem being proved lifts premises. -/
+register_option daps.blueprint : Bool := {
+  defValue := true
+  descr := "favour what the project's blueprint plans for the theorem being proved"
+}
+
 namespace Daps
 open Lean Wire
 
@@ -74,7 +80,7 @@ def openImports : ClientM Value := do
       .array <| (← searchPathRef.get).toArray.map fun p => .str (folder / p).toString),
     ("imports", .array <| imports.map fun i =>
       .array #[.str i.module.toString, .bool i.isExported, .bool i.importAll]),
-    ("is_module", .bool header.isModule),
+    ("root", .str folder.toString), ("is_module", .bool header.isModule),
     ("module", .str header.mainModule.toString)]
   opened.set (reply.field "context")
   return reply.field "context"

@@ -17,7 +17,7 @@ public def showName (name : Name) : MetaM MessageData := do
   MessageData.withExprHoverM (← resolvingName name) (.const name (info.levelParams.map .param))
 
 /-- One premise on two lines. Nothing is printed until the message is shown. -/
-def showPremise (premise : Premise) : MessageData := .ofLazyM do
+public def showPremise (premise : Premise) : MessageData := .ofLazyM do
   let witness ← premise.witness?.mapM fun name => return m!" `{← showName name}`"
   let statement := MessageData.ofFormatWithInfosM (printStatement premise.name)
   return m!"{← showName premise.name} : {.nest 4 statement}\n    \
@@ -38,7 +38,7 @@ public syntax withDefinitions := atomic(" +" noWs &"definitions")
 from the imports and from earlier in this file, saved or not. The goal stays as it is.
 
 * `daps_select 16` shows 16 in place of 32.
-* `daps_select "comm"` favours lemmas with these words in their name or docstring.
+* `daps_select "comm"` favours lemmas that these words describe, in English, LaTeX or names.
 * `daps_select +definitions` ranks definitions and instances too: all that the proof will mention.
 -/
 syntax (name := dapsSelect) "daps_select" (withDefinitions)? (ppSpace colGt num)?

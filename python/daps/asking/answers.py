@@ -41,3 +41,24 @@ class Declaration:
     proof_uses: list[str]
     users: list[str]
     user_count: int
+
+
+@dataclass(frozen=True)
+class Hit:
+    """A theorem or definition that a search found."""
+
+    name: str
+    # The chance that it is the one meant or, among premises, that the proof uses it.
+    score: float
+    statement: str
+    docstring: str
+    module: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Found:
+    """A search's hits, best first. `lack` says what it had to do without, if anything."""
+
+    hits: list[Hit]
+    lack: str | None

@@ -18,16 +18,18 @@ from daps.server.protocol import Connection, Fields
 _REPLY_SECONDS = 60
 
 
-def _ranking(server: Connection, context: str, before: str, term: str, count: int) -> Fields:
-    asked = {"before": before.encode("latin-1"), "goal": term.encode("latin-1"), "count": count}
+def _ranking(server: Connection, term: str, **asked: object) -> Fields:
     while True:
-        page = server.request("select", context=context, wait=True, patience=1000, **asked)
+        page = server.request(
+            "select", goal=term.encode("latin-1"), wait=True, patience=1000, **asked
+        )
         if not page.get("progress"):
             return page
 
 
 def _open(server: Connection, project: Project, module: Module) -> str:
     header = {"module": module.name, "is_module": module.header["isModule"]}
+    header["root"] = str(project.folder)
     imports = imports_of(module.header)
     reply = server.request(
         "open", search_path=project.search_path, imports=imports, is_built=True, **header
@@ -51,11 +53,13 @@ def _advise(project: Project, home: Path, audited: Sequence[Audited], count: int
                 goals: dict[tuple[int, int], Any] = {
                     (gap["line"], gap["column"] + 1): gap for gap in reversed(read["gaps"])
                 }
+                place = {"context": context, "before": read["id"].encode("latin-1")}
+                place["theorem"] = one.owner
                 for gap in one.finding.gaps:
                     if goal := goals.get((gap.line, gap.column)):
                         gap.goal = goal["goal"]
                         if term := goal["term"]:
-                            pages.append((gap, _ranking(server, context, read["id"], term, count)))
+                            pages.append((gap, _ranking(server, term, count=count, **place)))
         names = sorted({name for _, page in pages for name in page["names"].splitlines()})
         printed = lean.ask({"declarations": [], "premises": names})["premises"]
     details = dict(zip(names, printed, strict=True))

@@ -118,8 +118,21 @@ def _select(add: _AddArgument) -> None:
     )
     _imports(add, "what to import; repeatable (default: the project's libraries)")
     _count(add, "--count -k", 1, 32, "how many premises")
-    add("--hint", default="", metavar="WORDS", help="favour these words in names and docstrings")
+    add("--hint", default="", metavar="WORDS", help="favour lemmas that these words describe")
     add("--definitions", action="store_true", help="rank definitions and instances too")
+
+
+def _search(add: _AddArgument) -> None:
+    add("words", nargs="+", metavar="WORDS", help="English, LaTeX, notation, or part of a name")
+    _imports(add, "what to search; repeatable (default: the project's libraries)")
+    _count(add, "--count -k", 1, 10, "how many results")
+    add("--premises", action="store_true", help="find what a proof of this statement will need")
+    add(
+        "--no-wait",
+        dest="wait",
+        action="store_false",
+        help="answer while a new library's docstrings are still being encoded",
+    )
 
 
 def _check(add: _AddArgument) -> None:
@@ -254,6 +267,7 @@ _COMMANDS: dict[str, tuple[str, Callable[[_AddArgument], None] | None, bool]] = 
     "doctor": ("check the installation, and say how to mend it", None, True),
     "index": ("index a project now, ahead of its first query", _index, True),
     "select": ("rank premises for a statement, or at a position of a file", _select, True),
+    "search": ("find theorems and definitions from words", _search, True),
     "check": (
         "build, and report what rests on `sorry` or on other axioms; exit with 1 on findings",
         _check,

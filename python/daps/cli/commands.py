@@ -65,6 +65,20 @@ def _select(client: Client, arguments: Namespace) -> _Report:
     return _Report([asdict(premise) for premise in premises], Text("\n").join(lines))
 
 
+def _search(client: Client, arguments: Namespace) -> _Report:
+    options = {name: getattr(arguments, name) for name in ("imports", "count", "premises", "wait")}
+    found = client.search(" ".join(arguments.words), **options)
+    if found.lack:
+        print(f"daps: {found.lack}.", file=sys.stderr)
+    lines = []
+    for hit in found.hits:
+        lead = " ".join(hit.docstring.partition("\n\n")[0].split())
+        about = f"    {hit.score:.0%}, {hit.reason}; in {hit.module}"
+        said = f" : {hit.statement}\n" + f"    {lead}\n" * bool(lead)
+        lines.append(Text.assemble((hit.name, "bold"), said, (about, "dim")))
+    return _Report(asdict(found), Text("\n").join(lines or [Text("Nothing was found.")]))
+
+
 def _editor(client: Client, arguments: Namespace) -> _Report:
     worker = client.prepare_editor()
     return _Report(
@@ -189,6 +203,7 @@ _COMMANDS = {
     "doctor": _doctor,
     "index": _index,
     "select": _select,
+    "search": _search,
     "editor": _editor,
     "graph": _graph,
     "eval": _eval,

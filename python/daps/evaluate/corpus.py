@@ -11,7 +11,7 @@ from daps.client import Client
 from daps.jit import Array
 from daps.library import lemmas
 from daps.library.indexer import Indexer, Progress
-from daps.library.modules import Outline
+from daps.library.modules import Import, Outline
 from daps.library.shards import Shards
 from daps.library.store import Store
 from daps.library.view import Header, Imported, View
@@ -82,6 +82,12 @@ class Corpus:
         dense = DenseIndex(model, self.store, self.shards.folder, engine_for(model, device))
         dense.load(list(self.store.shard_rows))
         return dense
+
+    def view_of_all(self) -> View:
+        """What a file sees that imports every module."""
+        header = Header("", False, [Import(module) for module in self.outlines])
+        self.view.show(Imported(self.store, header, self.outlines), np.zeros(0, np.int64))
+        return self.view
 
     def usable_theorems(self) -> int:
         unusable = lemmas.DEPRECATED | lemmas.INSTANCE | lemmas.PLUMBING | lemmas.LOGIC

@@ -142,3 +142,20 @@ def dependencies_job(network: nn.Module, training: Examples, validation: Example
 
     schedule = Schedule(10, 6e-3, 0.01, 2, 16)
     return Job("dependencies", network, schedule, places_of(training), losses, validate)
+
+
+def candidates_job(name: str, network: nn.Module, training: Examples, validation: Examples) -> Job:
+    """For a ranker of what a search finds."""
+
+    def losses(places: Array) -> Tensor:
+        columns, *facts = _tensors(
+            network, training, places, "columns", "used", "label_counts", "is_step"
+        )
+        return _calibrated_loss(network(columns), *facts)
+
+    def validate() -> Figures:
+        return recall(
+            validation, lambda some: network(*_tensors(network, validation, some, "columns"))
+        )
+
+    return Job(name, network, Schedule(8, 6e-3, 0.05, 2, 16), places_of(training), losses, validate)

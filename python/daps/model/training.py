@@ -27,11 +27,12 @@ from daps.model.examples import (
     write_dependency_examples,
     write_ranking_examples,
 )
-from daps.model.export import load_weights, to_onnx, write_model
-from daps.model.fitting import Fitter, Job, joined_team, rounded
+from daps.model.export import load_weights, write_model
+from daps.model.fitting import Fitter, joined_team, rounded
 from daps.model.gpu import gpu_memory
 from daps.model.neighbourhood import NeighbourhoodEncoder
 from daps.model.network import DependencyNetwork, Network
+from daps.model.parts import Parts
 from daps.model.recipe import NO_ENCODER, STRUCTURE, Recipe
 from daps.rank import dependencies
 from daps.rank.dense import DenseIndex
@@ -39,7 +40,6 @@ from daps.rank.model import DEFAULT_MODEL, Model
 from daps.rank.neighbourhoods import CENTRES, NODE_COLUMNS, NODES
 from daps.rank.ranker import Ranker
 from daps.rank.readers import reader_for
-from daps.storage import write_atomically
 
 _VALIDATION_GOALS = 3000
 _DEPENDENCY_GOALS = 10_000
@@ -60,9 +60,9 @@ class _Training:
         self.folder, self.is_first = fitter.folder, fitter.team.rank == 0
         self.start = Model.load(recipe.start) if recipe.start else None
         self.encoder = recipe.encoder or (None if self.start else STRUCTURE)
-        self.files: dict[str, bytes] = {}
+        self.parts = Parts(fitter)
+        self.files, self.reports = self.parts.files, self.parts.reports
         self.model = Model(str(output), None, {}, self.files)
-        self.reports: dict[str, Any] = {}
         self.dense: DenseIndex | None = None
         self.theorems = dataset.theorems("train", with_imports=not recipe.adapt)
         self.validation = dataset.theorems("validation", with_imports=not recipe.adapt)
@@ -71,21 +71,6 @@ class _Training:
         for split, theorems in (("training", self.theorems), ("validation", self.validation)):
             if not theorems:
                 raise DapsError(f"the {split} modules have no theorems. Train on more modules")
-
-    def _fit(self, job: Job) -> None:
-        if not len(job.goals):
-            raise DapsError("no proof in the training modules uses a lemma. Train on more modules")
-        self.reports[job.name] = self.fitter.fit(job)
-        if self.is_first:
-            cards.plot_curves(self.reports, self.folder / "curves.svg")
-
-    def _export(self, part: str, network: torch.nn.Module, *example: Any, axes: int = 0) -> None:
-        """One process exports, so that all go on with the very same file."""
-        path = self.folder / f"{part}.onnx"
-        if self.is_first and not path.exists():
-            write_atomically(path, to_onnx(network, *example, varying_axes=axes))
-        self.fitter.team.wait()
-        self.files[path.name] = path.read_bytes()
 
     def _set_aside_for_encoder(self) -> Theorems:
         """
@@ -123,9 +108,9 @@ class _Training:
             schedule = recipe.encoder_epochs, recipe.loss
             # A LeanDojo Benchmark's validation proofs are not in the graph.
             unseen = self.theorems if recipe.leandojo else self.validation
-            self._fit(encoder_job(self.corpus, aside, unseen, encoder, reader, *schedule))
+            self.parts.fit(encoder_job(self.corpus, aside, unseen, encoder, reader, *schedule))
             example = torch.from_numpy(reader.lemmas(np.arange(3)))
-            self._export("encoder", encoder, example, axes=2 if tokenizer else 1)
+            self.parts.export("encoder", encoder, example, axes=2 if tokenizer else 1)
         self.model = replace(self.model, encoder_shape=shape)
         self.fitter.on_progress("embedding", 0, 0)
         for turn in (True, False):
@@ -174,9 +159,9 @@ class _Training:
         if "neighbourhood.onnx" in self.files:
             load_weights(network, self.model, "neighbourhood")
         elif self.encoder:
-            self._fit(stages.neighbourhood_job(network, dense, training, validation, recipe.loss))
+            self.parts.fit(stages.neighbourhood_job(network, dense, training, validation, recipe.loss))
             shapes = (dense.width,), (NODES, dense.width), (NODES, NODE_COLUMNS)
-            self._export("neighbourhood", network, *(torch.zeros(CENTRES, *s) for s in shapes))
+            self.parts.export("neighbourhood", network, *(torch.zeros(CENTRES, *s) for s in shapes))
         else:
             return
         if not (self.folder / "entered").exists():
@@ -207,10 +192,10 @@ class _Training:
         job = stages.ranker_job(network, training, validation, recipe.epochs, rate)
         with torch.no_grad():
             before = job.validate() if self.start and self.is_first else None
-        self._fit(job)
+        self.parts.fit(job)
         self.reports["ranker"]["before"] = before and rounded(before)
         example = [torch.tensor(training[name][:1]) for name in ("columns", "links", "hubs")]
-        self._export("ranker", network, example[0].float(), example[1], example[2].float())
+        self.parts.export("ranker", network, example[0].float(), example[1], example[2].float())
 
     def rank_dependencies(self) -> None:
         """The network behind `+definitions`, on top of the finished ranker."""
@@ -240,11 +225,11 @@ class _Training:
         self.fitter.team.wait()
         torch.manual_seed(recipe.seed)
         network = DependencyNetwork()
-        self._fit(
+        self.parts.fit(
             stages.dependencies_job(network, *(open_examples(self.folder / n) for n in parts))
         )
         example = torch.zeros(1, dependencies.CANDIDATES, dependencies.COLUMNS)
-        self._export("dependencies", network, example)
+        self.parts.export("dependencies", network, example)
 
     def card(self) -> dict[str, Any]:
         team, report = self.fitter.team, self.reports["ranker"]

@@ -10,7 +10,7 @@ from typing import Any
 import onnxruntime
 import xxhash
 
-from daps.errors import DapsError, missing_extra
+from daps.errors import DapsError
 from daps.jit import Array
 from daps.release import PACKAGE
 
@@ -44,8 +44,8 @@ class Network:
 
 
 def _download(repository: str) -> Path:
-    with missing_extra("hub", "a model from the Hugging Face hub"):
-        from huggingface_hub import snapshot_download
+    from huggingface_hub import snapshot_download
+
     try:
         return Path(snapshot_download(repository, allow_patterns=["*.json", "*.onnx"]))
     except (OSError, ValueError) as error:
@@ -91,6 +91,10 @@ class Model:
     def network(self, part: str) -> Network | None:
         content = self.files.get(f"{part}.onnx")
         return Network(content) if content else None
+
+    def for_words(self) -> "Model":
+        """A model that has no networks for words borrows the packaged ones."""
+        return self if "search.onnx" in self.files else Model.load()
 
     @cached_property
     def tokenizer(self) -> str | None:

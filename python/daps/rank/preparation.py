@@ -5,8 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from daps.jit import Array
-from daps.library.view import LOGIC, View
-from daps.rank import hints, search
+from daps.library.view import View
 from daps.rank.dense import DenseIndex
 from daps.rank.inputs import (
     COSINE,
@@ -16,12 +15,11 @@ from daps.rank.inputs import (
     note_evidence,
     note_neighbourhoods,
 )
+from daps.rank.lifts import NO_LIFTS, Lifts, with_lifted
 from daps.rank.model import Network
 from daps.rank.neighbourhoods import CENTRES, neighbourhoods
 from daps.rank.search import NO_SCORES, Scores
 from daps.rank.sources import CANDIDATES, Evidence, gather
-
-_HINT_CANDIDATES = 96
 
 
 class Prepared(NamedTuple):
@@ -30,16 +28,6 @@ class Prepared(NamedTuple):
     inputs: Inputs
     # The goal's vector, if there is an encoder.
     vector: Array | None
-
-
-def _with_hinted(evidence: Evidence, candidates: Scores, hinted: Scores) -> Scores:
-    # Many lemmas may have the words; those like the goal go first. Pure logic is welcome.
-    members, shares = (part[evidence.view.seen.state[hinted.rows] >= LOGIC] for part in hinted)
-    likeness = search.look_up(evidence.sources["similar"], members, evidence.scratch)
-    wanted = evidence.best(Scores(members, shares + likeness / 4), _HINT_CANDIDATES)
-    kept = candidates.rows[: CANDIDATES - _HINT_CANDIDATES]
-    members = np.concatenate([kept, np.setdiff1d(wanted.rows, kept, assume_unique=True)])
-    return Scores(members, search.look_up(candidates, members, evidence.scratch))
 
 
 def neighbourhood_scores(
@@ -54,15 +42,14 @@ def prepare(
     tree: Array,
     dense: DenseIndex | None,
     neighbourhood: Network | None = None,
-    hint: str = "",
+    lifts: Lifts = NO_LIFTS,
 ) -> Prepared:
     """The columns of an encoder that is not given stay zero."""
     vector, hits = dense.search(view, tree) if dense else (None, NO_SCORES)
     evidence = gather(view, tree, hits)
     candidates = evidence.fuse(CANDIDATES)
-    evidence.sources["hint"] = hinted = hints.hinted(evidence, hint)
-    if len(hinted.rows):
-        candidates = _with_hinted(evidence, candidates, hinted)
+    if len((lifted := lifts.total(evidence.scratch)).rows):
+        candidates = with_lifted(evidence, candidates, lifted)
     members, inputs = candidates.rows, empty_inputs()
     note_evidence(evidence, candidates, inputs)
     if dense and vector is not None and len(members):

@@ -12,14 +12,12 @@ from daps.library.view import LOGIC, View
 from daps.rank import reasons, search
 from daps.rank.dense import DenseIndex
 from daps.rank.inputs import Inputs
+from daps.rank.lifts import NO_LIFTS, Lifts, raised
 from daps.rank.model import Model
 from daps.rank.preparation import prepare
 from daps.rank.search import Scores
 from daps.rank.sources import CANDIDATES, Evidence
 from daps.rank.termination import terminating
-
-# A lemma with all the words of a hint has its odds raised by e to this power.
-_HINT_LOG_ODDS = 14.0
 
 
 class Suggestion(NamedTuple):
@@ -48,6 +46,7 @@ class Ranking:
     """Every usable premise in one order: the candidates by probability, and then the rest."""
 
     evidence: Evidence
+    lifts: Lifts
     caller: str
     candidates: Array
     inputs: Inputs
@@ -77,7 +76,7 @@ class Ranking:
         name, part = self.evidence.view.store.name, slice(start, start + count)
         places = self.order[part]
         texts, witnesses = reasons.explain(
-            self.evidence, self.candidates[places], self.inputs.matches[places]
+            self.evidence, self.lifts, self.candidates[places], self.inputs.matches[places]
         )
         page = [
             Suggestion(name(row), score, text, name(witness) if witness >= 0 else "")
@@ -99,13 +98,6 @@ class Ranking:
         return page, len(page) == count
 
 
-def _with_hint(log_odds: Array, matched: Array) -> Array:
-    """A hint moves probability between the candidates, and leaves the sum of their odds alone."""
-    raised: Array = log_odds + _HINT_LOG_ODDS * matched**2
-    raised -= np.logaddexp.reduce(raised) - np.logaddexp.reduce(log_odds)
-    return raised
-
-
 class Ranker:
     """A trained model, ready to rank."""
 
@@ -115,17 +107,17 @@ class Ranker:
         self.neighbourhood = model.network("neighbourhood")
 
     def rank(
-        self, view: View, tree: Array, dense: DenseIndex | None, hint: str = "", caller: str = ""
+        self, view: View, tree: Array, dense: DenseIndex | None, lifts: Lifts = NO_LIFTS, caller: str = ""
     ) -> Ranking:
         """Without `dense`, as while its vectors are being made, it ranks by the rest."""
-        evidence, candidates, inputs, _ = prepare(view, tree, dense, self.neighbourhood, hint)
+        evidence, candidates, inputs, _ = prepare(view, tree, dense, self.neighbourhood, lifts)
         assert self._final
         log_odds = self._final(*(values[None] for values in inputs))[0, : len(candidates)]
         log_odds = log_odds.astype(np.float64)
-        matched = search.look_up(evidence.sources["hint"], candidates, evidence.scratch)
-        log_odds = _with_hint(log_odds, matched) if matched.any() else log_odds
+        gains = search.look_up(lifts.total(evidence.scratch), candidates, evidence.scratch)
+        log_odds = raised(log_odds, gains) if gains.any() else log_odds
         order = np.argsort(-log_odds, kind="stable")
         order = order[_suit(caller, view, candidates[order])]
         return Ranking(
-            evidence, caller, candidates, inputs, order, 1 / (1 + np.exp(-log_odds[order]))
+            evidence, lifts, caller, candidates, inputs, order, 1 / (1 + np.exp(-log_odds[order]))
         )

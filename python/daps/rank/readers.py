@@ -5,7 +5,6 @@ from typing import Protocol
 
 import numpy as np
 
-from daps.errors import missing_extra
 from daps.jit import Array, jit
 from daps.library import features
 from daps.library.features import BINDING, HYPOTHESIS, LEFT, RIGHT, kind_of
@@ -67,8 +66,8 @@ class TextReader:
     """The tokens are a Hugging Face tokenizer's, padded with -1."""
 
     def __init__(self, store: Store, tokenizer_json: str) -> None:
-        with missing_extra("text", "a model with a text encoder"):
-            from tokenizers import Tokenizer
+        from tokenizers import Tokenizer
+
         self._printer, self._tokenizer = Printer(store), Tokenizer.from_str(tokenizer_json)
 
     def _tokens(self, texts: list[str]) -> Array:

@@ -4,13 +4,14 @@ import numpy as np
 
 from daps.jit import Array
 from daps.rank import matching, search
+from daps.rank.lifts import FULL_LIFT, Lifts
 from daps.rank.sources import Evidence
 
 TAIL_REASON = "also in scope"
 _SIMILAR_ENOUGH = 0.25
 
 
-def explain(evidence: Evidence, members: Array, matches: Array) -> tuple[list[str], list[int]]:
+def explain(evidence: Evidence, lifts: Lifts, members: Array, matches: Array) -> tuple[list[str], list[int]]:
     """For each candidate a reason, and the row of the theorem that the reason ends with, or -1."""
     view, scratch = evidence.view, evidence.scratch
 
@@ -27,8 +28,9 @@ def explain(evidence: Evidence, members: Array, matches: Array) -> tuple[list[st
     nobody = np.full(len(members), -1)
     rewrites = matches[:, matching.IS_EQUATION] > 0
     choices = [
+        (search.look_up(lifts.planned, members, scratch) > 0, "the blueprint uses it", nobody),
         (view.seen.recency[members] > 0, "earlier in this file", nobody),
-        (source("hint") > 0.5, "has the words of the hint", nobody),
+        (search.look_up(lifts.hinted, members, scratch) > FULL_LIFT / 2, "fits the hint", nobody),
         (similar_user >= 0, "used by the similar", similar_user),
         (earlier_user >= 0, "used above by", earlier_user),
         (
@@ -50,6 +52,7 @@ def explain(evidence: Evidence, members: Array, matches: Array) -> tuple[list[st
             nobody,
         ),
         (source("votes_all") + source("used_together") > 0, "used in related proofs", nobody),
+        (search.look_up(lifts.described, members, scratch) > 0, "fits the blueprint", nobody),
         (nobody < 0, "related to the likely premises", nobody),
     ]
     applies, texts, witnesses = zip(*choices, strict=True)

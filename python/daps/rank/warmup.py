@@ -12,15 +12,22 @@ from daps.rank.engines import CpuEngine
 from daps.rank.ranker import Ranker, goal_tree
 from daps.rank.siblings import siblings, traits
 
+_STATEMENT = bytes([terms.PREDICATE, 0, 0, 0, 1, terms.CLOSE])
 
-def warm_up(ranker: Ranker) -> None:
-    statement = bytes([terms.PREDICATE, 0, 0, 0, 1, terms.CLOSE])
-    model, store = ranker.model, Store()
-    added = store.add_lemmas(to_columns([Record("lemma", bytes(8), 0, statement, bytes(8), "")]))
+
+def smallest_view() -> View:
+    """Of a file with one lemma and no imports."""
+    store = Store()
+    added = store.add_lemmas(to_columns([Record("lemma", bytes(8), 0, _STATEMENT, bytes(8), "")]))
     view = View(store)
     view.show(Imported(store, Header("", False, []), {}), np.array(added))
-    dense = DenseIndex(model, store, None, CpuEngine(model)) if model.encoder_shape else None
-    ranking = ranker.rank(view, goal_tree(statement), dense, hint="lemma", caller="simp")
+    return view
+
+
+def warm_up(ranker: Ranker) -> None:
+    model, view = ranker.model, smallest_view()
+    dense = DenseIndex(model, view.store, None, CpuEngine(model)) if model.encoder_shape else None
+    ranking = ranker.rank(view, goal_tree(_STATEMENT), dense, caller="simp")
     ranking.page(0, 2)
     traits(ranking, 0, 2)
     siblings(ranking, 1)

@@ -59,6 +59,11 @@ class Context:
     is_wide: bool = False
     # Whether the file's own compiled module is indexed too.
     is_built: bool = False
+    # The folder that Lean runs in, which may have a blueprint.
+    root: str = ""
+    # Started by the first words that are asked here, and by the first search.
+    read: "Future[None] | None" = None
+    encoded: "Future[None] | None" = None
 
     def module_of(self, store: Store, row: int) -> str | None:
         outlines = list(self.progress.outlines.values())
@@ -83,11 +88,11 @@ class Contexts:
         self._views: list[View] = []
         self._file_rows: dict[bytes, int] = {}
 
-    def open(self, folders: tuple[str, ...], header: Header, is_built: bool = False) -> str:
+    def open(self, folders: tuple[str, ...], header: Header, is_built: bool = False, root: str = "") -> str:
         if folders not in self.workspaces:
             self.workspaces[folders] = Workspace(folders)
         handle = secrets.token_hex(8)
-        self._start(handle, Context(self.workspaces[folders], header, is_built=is_built))
+        self._start(handle, Context(self.workspaces[folders], header, is_built=is_built, root=root))
         return handle
 
     def widened(self, handle: str) -> Context:
@@ -117,7 +122,8 @@ class Contexts:
         return self._contexts[handle]
 
     def is_indexing(self) -> bool:
-        return not all(context.embedded.done() for context in self._contexts.values())
+        jobs = (job for c in self._contexts.values() for job in (c.embedded, c.read, c.encoded))
+        return not all(job.done() for job in jobs if job)
 
     def _load(self, progress: Progress) -> None:
         keys = [o.key for name, o in progress.outlines.items() if name not in progress.missing]

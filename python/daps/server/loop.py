@@ -69,6 +69,7 @@ class _Loop:
         handlers = {
             "open": service.open,
             "select": service.select,
+            "search": service.search,
             "unimported": service.unimported,
             "users": service.users,
             "status": self._status,

@@ -5,10 +5,14 @@ import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from daps.asking.limits import MAX_WORDS
+from daps.blueprint.live import LiveBlueprint, Plan
 from daps.errors import DapsError
 from daps.library.indexer import Indexer
 from daps.library.lemmas import DEFINITION, PLUMBING, Record, name_ids
@@ -18,7 +22,7 @@ from daps.library.unimported import STRONG_MATCH, statement_in
 from daps.library.users import users_of
 from daps.library.view import HIDDEN, PREMISE, Header, View
 from daps.rank.dependencies import DependencyRanking, rank_dependencies
-from daps.rank.hints import MAX_HINT_LENGTH
+from daps.rank.lifts import NO_LIFTS, Lifts
 from daps.rank.model import Model
 from daps.rank.ranker import Ranker, Ranking, goal_tree
 from daps.rank.siblings import siblings, traits
@@ -26,6 +30,9 @@ from daps.rank.warmup import warm_up
 from daps.release import VERSION
 from daps.server.contexts import Context, Contexts
 from daps.server.protocol import Fields, field
+
+if TYPE_CHECKING:
+    from daps.server.words import Words
 
 MAX_PAGE = 20_000
 _MAX_SIBLINGS = 32
@@ -46,6 +53,12 @@ def _place(params: Fields) -> tuple[bytes, bytes]:
     return field(params, "file", bytes, b""), field(params, "before", bytes, b"")
 
 
+def _text(params: Fields, name: str) -> str:
+    if len(text := field(params, name, str, "")) > MAX_WORDS:
+        raise DapsError(f"a hint or a search has at most {MAX_WORDS} characters", "bad_request")
+    return text
+
+
 class Service:
     """Each method returns its result, or None to be asked again while the index is not ready."""
 
@@ -57,6 +70,14 @@ class Service:
         self._cores = ThreadPoolExecutor(os.cpu_count())
         self._started = time.monotonic()
         self._queries = 0
+        self._blueprints: dict[str, LiveBlueprint] = {}
+
+    @cached_property
+    def _words(self) -> "Words":
+        from daps.server.words import Words
+
+        contexts = self._contexts
+        return Words(contexts.store, self._model.for_words(), contexts.indexer.shards.folder)
 
     @property
     def contexts(self) -> Contexts:
@@ -74,6 +95,7 @@ class Service:
         """Frees memory. Clients open their imports again, as they do after a restart."""
         if self._contexts.is_mostly_unused():
             self._contexts = Contexts(self._contexts.indexer, self._model, self._device)
+            vars(self).pop("_words", None)
 
     def open(self, params: Fields, arrived: float) -> Fields:
         folders = tuple(os.path.normpath(folder) for folder in field(params, "search_path", list))
@@ -84,9 +106,8 @@ class Service:
         header = Header(
             field(params, "module", str, ""), field(params, "is_module", bool, False), imports
         )
-        return {
-            "context": self._contexts.open(folders, header, field(params, "is_built", bool, False))
-        }
+        is_built, root = field(params, "is_built", bool, False), field(params, "root", str, "")
+        return {"context": self._contexts.open(folders, header, is_built, root)}
 
     def _progress(self, context: Context) -> str | None:
         """What a context is still waiting for."""
@@ -103,9 +124,9 @@ class Service:
         total = len(progress.outlines)
         return f"indexing, {max(0, total - len(progress.missing))} of {total} modules done"
 
-    def _should_wait(self, context: Context, params: Fields, arrived: float) -> bool:
+    def _should_wait(self, context: Context, params: Fields, arrived: float, is_brief: bool = False) -> bool:
         """A caller who wants the whole index is patient at each request, the editor only once."""
-        since = arrived if field(params, "wait", bool, False) else context.opened
+        since = arrived if is_brief or field(params, "wait", bool, False) else context.opened
         return time.monotonic() < since + field(params, "patience", int, 0) / 1000
 
     def _learn(self, params: Fields) -> None:
@@ -137,19 +158,45 @@ class Service:
         # A bad request gets its error in its turn.
         with suppress(Exception), self._contexts.store.lock:
             context = self._contexts.get(field(selects[0], "context", str))
-            if not self._progress(context):
+            if not any(self._progress_for(context, one) for one in selects):
                 view = self._contexts.view(context, *_place(selects[0]))
-                jobs = [self._cores.submit(self._rank_in, view, one, True) for one in selects]
+                lifts = [self._lifts(context, view, one) for one in selects]
+                jobs = [
+                    self._cores.submit(self._rank_in, view, one, lifted, True)
+                    for one, lifted in zip(selects, lifts, strict=True)
+                ]
                 # None may outlast the lock.
                 wait(jobs)
                 for params, job in zip(selects, jobs, strict=True):
                     params["ranking"] = job.result()
 
-    def _rank_in(self, view: View, params: Fields, is_whole: bool) -> Ranking:
-        tree = goal_tree(field(params, "goal", bytes))
-        hint, caller = (field(params, name, str, "") for name in ("hint", "caller"))
+    def _plans(self, context: Context, params: Fields) -> dict[str, Plan] | None:
+        if not (context.root and field(params, "theorem", str, "")):
+            return {}
+        if context.root not in self._blueprints:
+            self._blueprints[context.root] = LiveBlueprint(Path(context.root))
+        return self._blueprints[context.root].plans(since=context.opened)
+
+    def _progress_for(self, context: Context, params: Fields) -> str | None:
+        """What a goal is still waiting for. It notes the goal's plan in `params`."""
+        plans = self._plans(context, params)
+        params["plan"] = (plans or {}).get(field(params, "theorem", str, ""))
+        if progress := self._progress(context):
+            return progress
+        if (_text(params, "hint") or params["plan"]) and (progress := self._words.progress(context)):
+            return progress
+        return "reading the blueprint" if plans is None else None
+
+    def _lifts(self, context: Context, view: View, params: Fields) -> Lifts:
+        hint, plan = _text(params, "hint"), params.get("plan")
+        if not (hint or plan) or context.is_wide or self._progress(context):
+            return NO_LIFTS
+        return NO_LIFTS if self._words.progress(context) else self._words.lifts(view, hint, plan)
+
+    def _rank_in(self, view: View, params: Fields, lifts: Lifts, is_whole: bool) -> Ranking:
+        tree, caller = goal_tree(field(params, "goal", bytes)), field(params, "caller", str, "")
         dense = self._contexts.dense if is_whole else None
-        return self._ranker.rank(view, tree, dense, hint, caller)
+        return self._ranker.rank(view, tree, dense, lifts, caller)
 
     def _rank(
         self, context: Context, params: Fields, is_whole: bool
@@ -161,7 +208,7 @@ class Service:
         stated = contexts.store.names.number(name_ids(constants))
         view = contexts.view(context, *_place(params))
         if not isinstance(ranking := params.get("ranking"), Ranking):
-            ranking = self._rank_in(view, params, is_whole)
+            ranking = self._rank_in(view, params, self._lifts(context, view, params), is_whole)
         if field(params, "definitions", bool, False):
             return rank_dependencies(self._ranker, ranking, stated)
         return ranking
@@ -196,19 +243,17 @@ class Service:
     def select(self, params: Fields, arrived: float) -> Fields | None:
         context = self._contexts.get(field(params, "context", str))
         start, count = field(params, "start", int, 0), field(params, "count", int)
-        hint = field(params, "hint", str, "")
         if start < 0 or not 0 < count <= MAX_PAGE:
             raise DapsError(f"a page has from 1 to {MAX_PAGE} premises", "bad_request")
-        if len(hint) > MAX_HINT_LENGTH:
-            raise DapsError(f"a hint has at most {MAX_HINT_LENGTH} characters", "bad_request")
         self._learn(params)
-        progress = self._progress(context)
-        if progress and self._should_wait(context, params, arrived):
+        progress, is_whole = self._progress_for(context, params), not self._progress(context)
+        # Words and blueprints take seconds at most, which the editor too can wait for each time.
+        if progress and self._should_wait(context, params, arrived, is_brief=is_whole):
             return None
         if progress and (field(params, "wait", bool, False) or not self._compiled.done()):
             return {"progress": progress}
         with self._contexts.store.lock:
-            ranking = self._rank(context, params, not progress)
+            ranking = self._rank(context, params, is_whole)
             page, more = ranking.page(start, count)
             for_hammer = self._for_hammer(context, params, ranking)
         self._queries += 1
@@ -220,6 +265,21 @@ class Service:
             "more": more,
             "progress": progress,
         }
+
+    def search(self, params: Fields, arrived: float) -> Fields | None:
+        context, text = self._contexts.get(field(params, "context", str)), _text(params, "words")
+        self._learn(params)
+        progress = self._progress(context) or self._words.progress(context)
+        if not progress and field(params, "wait", bool, False):
+            progress = self._words.encoding_progress(context)
+        if progress:
+            waits = self._should_wait(context, params, arrived, is_brief=True)
+            return None if waits else {"progress": progress}
+        count, needs = field(params, "count", int), field(params, "premises", bool, False)
+        self._queries += 1
+        with self._contexts.store.lock:
+            view = self._contexts.view(context, *_place(params))
+            return self._words.search(context, view, text, count, needs)
 
     def unimported(self, params: Fields, arrived: float) -> Fields | None:
         contexts, handle = self._contexts, field(params, "context", str)

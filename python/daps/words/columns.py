@@ -10,7 +10,6 @@ from daps.jit import Array
 from daps.library import lemmas
 from daps.library.store import Store
 from daps.library.view import View
-from daps.words import matching
 from daps.words.lexicon import (
     CONCLUSION,
     CONTEXT,
@@ -43,6 +42,7 @@ _UNIONS = [
 BY_NAME, BY_DOCSTRING, BY_STATEMENT = (1 + _UNIONS.index(u) for u in (_NAMED, _PROSE, _NAMED + _STATED))
 COLUMNS = 103
 _LONGEST_NAME = 100
+_TELLING_SHARE = 0.3
 _NOT_SPELLED = re.compile(r"[\W_]")
 
 
@@ -168,3 +168,13 @@ def describe(
         *(value * ones for value in of_query),
     ]
     return np.array(columns, np.float32).T
+
+
+def reason(described: Array) -> str:
+    """A few words on why a candidate with these columns is shown."""
+    by_name, by_docstring, by_statement = described[[BY_NAME, BY_DOCSTRING, BY_STATEMENT]]
+    if max(by_name, by_docstring, by_statement) < _TELLING_SHARE:
+        return "used by theorems like this" if described[COLUMNS + 1 :].any() else "close in meaning"
+    if by_name >= 0.8 * max(by_docstring, by_statement):
+        return "its name has the words"
+    return f"its {'docstring' if by_docstring >= by_statement else 'statement'} has the words"

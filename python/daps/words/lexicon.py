@@ -156,6 +156,14 @@ class Lexicon:
     def docstring(self, row: int) -> str:
         return "" if row in self.undocumented else self.store.docstring(row)
 
+    def rows_named(self, name: str) -> list[int]:
+        """Visible or not."""
+        term = self.numbers.get(whole(name), len(self.numbers))
+        runs = [t.entries[t.start[term] : t.start[term + 1]] for t in self.tables if term + 1 < len(t.start)]
+        entries = np.concatenate([np.zeros(0, np.uint32), *runs])
+        members = (entries[entries & FIELD_MASK == WHOLE] >> FIELD_BITS).tolist()
+        return [row for row in members if lemmas.user_name(self.store.name(row)) == name]
+
     def terms_in(self, members: Array) -> set[int]:
         entries, start, stop = self.runs
         runs = [entries[start[row] : stop[row]] for row in members.tolist()]

@@ -26,6 +26,7 @@ from daps.words.sight import Sight
 from daps.words.vectors import Vectors
 
 WORD_WIDTH = 64
+NEED_COLUMNS = columns.COLUMNS + 11
 _BATCH = 2048
 _GLOSSED = 6
 _GLOSS_WEIGHT = 0.6
@@ -37,6 +38,11 @@ class Ranked(NamedTuple):
     rows: Array
     log_odds: Array
     columns: Array
+
+    @property
+    def log_shares(self) -> Array:
+        """The logarithm of each row's chance, if just one is right."""
+        return self.log_odds - np.logaddexp.reduce(self.log_odds)  # type: ignore[no-any-return]
 
 
 @dataclass
@@ -129,6 +135,10 @@ class Searcher:
         members = store.rows_of(dict.fromkeys(outline.key for outline in outlines.values()))
         self._embed(self.lexicon.add(members, modules))
 
+    def declare(self, view: View) -> None:
+        """Reads what the open file has declared."""
+        self._embed(self.lexicon.add(view.declared, {}))
+
     def sight(self, imported: Imported) -> Sight:
         if imported not in self._sights:
             self._sights[imported] = Sight(self.lexicon, imported)
@@ -151,7 +161,7 @@ class Searcher:
         """The view's imports must be loaded, and `with_sentences` their docstrings too."""
         assert view.imported
         lexicon, sight = self.lexicon, self.sight(view.imported)
-        self._embed(lexicon.add(view.declared, {}))
+        self.declare(view)
         runs, findable = lexicon.runs, np.zeros(len(self.store), bool)
         findable[: len(sight.findable)] = sight.findable
         own = view.declared[view.declared < len(runs.start)]

@@ -1,0 +1,47 @@
+"""What a hint or a blueprint says of premises, laid over the ranking that the goal alone gives."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from daps.jit import Array
+from daps.library.view import LOGIC
+from daps.rank import search
+from daps.rank.search import NO_SCORES, Scores
+from daps.rank.sources import CANDIDATES, Evidence
+
+# A lemma with all the words of a hint has its odds raised by e to this power.
+FULL_LIFT = 14.0
+_LIFTED_CANDIDATES = 96
+
+
+class Lifts(NamedTuple):
+    """Gains in log-odds: from a hint, and from what the theorem's node uses and says."""
+
+    hinted: Scores = NO_SCORES
+    planned: Scores = NO_SCORES
+    described: Scores = NO_SCORES
+
+    def total(self, scratch: Array) -> Scores:
+        return search.tally(*map(np.concatenate, zip(*self, strict=True)), scratch)
+
+
+NO_LIFTS = Lifts()
+
+
+def with_lifted(evidence: Evidence, candidates: Scores, lifted: Scores) -> Scores:
+    """The candidates, whose last give way to lifted lemmas. Pure logic is welcome."""
+    members, gains = (part[evidence.view.seen.state[lifted.rows] >= LOGIC] for part in lifted)
+    # Many lemmas may have a hint's words; those like the goal go first.
+    likeness = search.look_up(evidence.sources["similar"], members, evidence.scratch)
+    wanted = evidence.best(Scores(members, gains / FULL_LIFT + likeness / 2), _LIFTED_CANDIDATES)
+    kept = candidates.rows[: CANDIDATES - _LIFTED_CANDIDATES]
+    members = np.concatenate([kept, np.setdiff1d(wanted.rows, kept, assume_unique=True)])
+    return Scores(members, search.look_up(candidates, members, evidence.scratch))
+
+
+def raised(log_odds: Array, gains: Array) -> Array:
+    """A lift moves probability between the candidates, and leaves the sum of their odds alone."""
+    higher: Array = log_odds + gains
+    higher -= np.logaddexp.reduce(higher) - np.logaddexp.reduce(log_odds)
+    return higher
