@@ -342,7 +342,7 @@ def test_the_command(project, tmp_path):
 def test_labels_stay_text_in_a_drawing(project, tmp_path):
     labels = ["<b>x</b>", 'a"&amp;', r"back\N", "<script>"]
     content = r"\chapter{A <i> $\alpha$}" + "".join(map(lemma, labels))
-    root = project(content + r"\chapter{B}" + lemma("z", r"\uses{<script>}\lean{<a>&\G}"))
+    root = project(content + r"\chapter{B \frac}" + lemma("z", r"\uses{<script>}\lean{<a>&\G}"))
     Client(root).blueprint(draw=tmp_path / "graph.svg")
     picture = ElementTree.parse(tmp_path / "graph.svg")
     assert {*labels, "A <i> α"} <= {text.text for text in picture.iterfind(".//{*}text")}

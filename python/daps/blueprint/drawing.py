@@ -4,10 +4,12 @@ import html
 import re
 import textwrap
 import warnings
+from contextlib import suppress
 
 import pygraphviz
 from pylatexenc.latex2text import LatexNodes2Text
 
+from daps.blueprint.drafts import one_line
 from daps.blueprint.edges import reduced_edges
 from daps.blueprint.nodes import Blueprint, Node, printable
 
@@ -19,7 +21,7 @@ _COLOURS = {
     "not ready": "#ffd9a8",
 }
 _FONT = "Helvetica"
-# Graphviz takes minutes to keep the chapters of a larger graph apart.
+# Keeping chapters apart is the slow part of a layout, so a larger graph goes without.
 _MAX_CLUSTERED = 700
 
 
@@ -44,7 +46,10 @@ def _progress(node: Node) -> str:
 def _heading(title: str, blueprint: Blueprint) -> str:
     title = re.sub(r"\\texorpdfstring\{.*?\}\{([^{}]*)\}", r"\1", title)
     title = re.sub(r"\\([a-zA-Z]+)", lambda name: blueprint.macros.get(name[1], name[0]), title)
-    return " ".join(LatexNodes2Text().latex_to_text(title).split())
+    # pylatexenc fails in these ways on a macro that lacks an argument. The LaTeX then stands.
+    with suppress(LookupError, TypeError, AttributeError):
+        title = LatexNodes2Text().latex_to_text(title)
+    return one_line(title)
 
 
 def _legend() -> str:
@@ -60,7 +65,7 @@ def draw_blueprint(blueprint: Blueprint) -> bytes:
         name="blueprint", directed=True, rankdir="LR", nodesep=0.12, ranksep=0.35, newrank=True
     )
     graph.graph_attr.update(fontname=_FONT, fontsize=11, labelloc="t", labeljust="l", nslimit=4)
-    graph.graph_attr["label"] = _legend()
+    graph.graph_attr.update(label=_legend(), outputorder="edgesfirst")
     graph.node_attr.update(fontname=_FONT, fontsize=10, shape="box", height=0.25, color="#777777")
     graph.edge_attr.update(arrowsize=0.6)
     numbers = {node.label: number for number, node in enumerate(blueprint.nodes)}
