@@ -8,7 +8,6 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-
 from daps import Client, DapsError
 from daps.blueprint.corpus import load
 from daps.blueprint.edges import edges, reduced_edges
