@@ -8,7 +8,6 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-
 from daps import Client, DapsError
 from daps.blueprint.corpus import load
 from daps.blueprint.edges import edges, reduced_edges
@@ -342,7 +341,7 @@ def test_the_command(project, tmp_path):
 def test_labels_stay_text_in_a_drawing(project, tmp_path):
     labels = ["<b>x</b>", 'a"&amp;', r"back\N", "<script>"]
     content = r"\chapter{A <i> $\alpha$}" + "".join(map(lemma, labels))
-    root = project(content + r"\chapter{B}" + lemma("z", r"\uses{<script>}\lean{<a>&\G}"))
+    root = project(content + r"\chapter{B \frac}" + lemma("z", r"\uses{<script>}\lean{<a>&\G}"))
     Client(root).blueprint(draw=tmp_path / "graph.svg")
     picture = ElementTree.parse(tmp_path / "graph.svg")
     assert {*labels, "A <i> α"} <= {text.text for text in picture.iterfind(".//{*}text")}
