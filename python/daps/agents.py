@@ -16,7 +16,7 @@ from daps.client import Client
 from daps.errors import DapsError
 from daps.release import VERSION
 
-_INSTRUCTIONS = """Lemma selection, search by words and proof search for one built Lean 4 project, offline.
+_INSTRUCTIONS = """Lemma selection, search and proving for one built Lean 4 project, offline.
 Name a goal either as `goal` text or as `file` and `line`. A position sees the lemmas above it in
 that file, built or not; text sees the project's built libraries."""
 

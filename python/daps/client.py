@@ -15,7 +15,15 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from daps import storage
 from daps.asking.answers import Declaration, Found, Hit, Premise, Verdict
 from daps.asking.goals import Position, described
-from daps.asking.limits import MAX_COUNT, MAX_HITS, MAX_SECONDS, MAX_TOKENS, MAX_USERS, check_range, limited
+from daps.asking.limits import (
+    MAX_COUNT,
+    MAX_HITS,
+    MAX_SECONDS,
+    MAX_TOKENS,
+    MAX_USERS,
+    check_range,
+    limited,
+)
 from daps.asking.prompt import estimate_tokens, premise_block
 from daps.asking.sessions import Sessions
 from daps.check.rules import Rules
@@ -161,7 +169,14 @@ class Client:
         folder, recipe = Path(output).absolute(), recipe or Recipe()
         storage.check_new_folder(folder)
         dataset = open_dataset(self, recipe.modules, recipe.leandojo)
-        return train(dataset, folder, recipe, device, self._on_progress)
+        return train(
+            dataset,
+            lambda module: self.project.source_of(module),
+            folder,
+            recipe,
+            device,
+            self._on_progress,
+        )
 
     def doctor(self) -> "list[Check]":
         """Checks the installation, from the launcher to a real query."""

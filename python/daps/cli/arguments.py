@@ -254,6 +254,14 @@ def _train(add: _AddArgument) -> None:
         help="leave out the neighbourhood encoder",
     )
     add("--loss", choices=["group", "pairwise"], default="group", help="the encoders' objective")
+    add(
+        "--blueprints",
+        nargs="+",
+        default=[],
+        metavar="PATH",
+        help="also train the search and the blueprint's suggestions, and adapt them to these",
+    )
+    add("--words-only", action="store_true", help="with --blueprints, keep the model's other parts")
     _count(add, "--seed", 0, Recipe.seed, "for the sample and the weights")
     add("--device", choices=_DEVICES, default="auto", help="(default: a GPU if there is one)")
     _leandojo(add)

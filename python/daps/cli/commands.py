@@ -185,6 +185,9 @@ def _train(client: Client, arguments: Namespace) -> _Report:
     if not card:
         # Of several processes, the first reports.
         sys.exit(0)
+    advice = "To use it, set DAPS_MODEL to its absolute path and run `daps stop`."
+    if recipe.words_only:
+        return _Report(card, f"Wrote {arguments.output}, whose card has the figures. {advice}")
     ranker = card["stages"]["ranker"]
     before = f"from {ranker['before']['recall@32']:.1f} to " if ranker["before"] else ""
     figure = f"Recall@32 on modules not trained on: {before}{ranker['curve'][-1]['recall@32']:.1f}."
@@ -192,8 +195,7 @@ def _train(client: Client, arguments: Namespace) -> _Report:
         return _Report(card, f"{figure} That is no gain, so no model was written.", 1)
     return _Report(
         card,
-        f"{figure} Wrote {arguments.output}, trained on {ranker['goals']} goals. "
-        "To use it, set DAPS_MODEL to its absolute path and run `daps stop`.",
+        f"{figure} Wrote {arguments.output}, trained on {ranker['goals']} goals. {advice}",
     )
 
 

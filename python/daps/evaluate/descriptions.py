@@ -28,6 +28,8 @@ _ASIDE = re.compile(
 )
 _CODE = re.compile(r"`[^`]*`")
 
+SourceOf = Callable[[str], Path | None]
+
 
 class Description(NamedTuple):
     text: str
@@ -69,9 +71,7 @@ def from_titles(corpus: Corpus, module: str) -> Iterator[Description]:
                 yield Description(title, row, module)
 
 
-def from_overviews(
-    corpus: Corpus, module: str, source_of: Callable[[str], Path | None]
-) -> Iterator[Description]:
+def from_overviews(corpus: Corpus, module: str, source_of: SourceOf) -> Iterator[Description]:
     """The items of a module's list of main definitions and results, which no search reads."""
     source = source_of(module)
     overviews = _MODULE_DOCSTRING.findall(source.read_text(encoding="utf-8")) if source else []

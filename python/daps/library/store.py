@@ -87,7 +87,14 @@ class Store:
         }
         self._columns = {
             name: Column(np.zeros(1, dtypes.get(name, "i8")), int(name.endswith("_start")))
-            for name in (*Rows._fields, "name", "name_start", "docstring", "docstring_start", "command")
+            for name in (
+                *Rows._fields,
+                "name",
+                "name_start",
+                "docstring",
+                "docstring_start",
+                "command",
+            )
         }
         self._take_rows()
         self.postings = sort_postings(self.rows, 0, 1)

@@ -18,6 +18,7 @@ def without_paths(recipe: Recipe) -> dict[str, Any]:
     for name in ("leandojo", "encoder", "start"):
         if fields[name] and Path(fields[name]).exists():
             fields[name] = Path(fields[name]).resolve().name
+    fields["blueprints"] = [Path(path).resolve().name for path in recipe.blueprints]
     return fields
 
 
@@ -40,8 +41,18 @@ def readme(card: Mapping[str, Any]) -> bytes:
         f"| {report['curve'][-1]['recall@32']:.1f} |\n"
         for stage, report in card["stages"].items()
     )
-    given = {name: value for name, value in card["recipe"].items() if value not in (None, [], ())}
+    given = {
+        k: v for k, v in card["recipe"].items() if v not in (None, [], ()) and k != "words_only"
+    }
     recipe = ", ".join(f"{name} `{value}`" for name, value in given.items())
+    words = (
+        (
+            "- **Words**: {data}; {modules} modules with their imports, and then {blueprints} "
+            "blueprints, split by project. {hardware}.\n"
+        ).format(**card["words"])
+        if card.get("words")
+        else ""
+    )
     return (
         "# A DAPS model\n\n"
         "It ranks premises for Lean 4 goals: `daps serve --model FOLDER`. It holds no names, "
@@ -50,10 +61,11 @@ def readme(card: Mapping[str, Any]) -> bytes:
         "- **Split**: no validation or held-out theorem gave a training goal, and a goal saw only "
         "its past.\n"
         f"- **Recipe**: {recipe}.\n"
-        f"- **Hardware**: {card['hardware']}.\n\n"
+        f"- **Hardware**: {card['hardware']}.\n{words}\n"
         "| Stage | Goals | Epochs | Fitting time | Validation Recall@32 |\n|---|---|---|---|---|\n"
         f"{stages}\n"
         "The ranker's figure is the model's. An encoder's is within a sampled pool, a "
-        "neighbourhood's within the first candidates, and the last has the paper's labels.\n\n"
+        "neighbourhood's within the first candidates, and `dependencies` has the paper's labels. "
+        "Any later stages read words.\n\n"
         "![Training curves](curves.svg)\n"
     ).encode()

@@ -43,7 +43,8 @@ class StructureEncoder(nn.Module):
         weights = self.emphasis[tokens % 128 + 128 * has_name] * (tokens > 0)
         buckets = tokens // 128 % len(self.table)
         sums = [
-            summed(self.table, some, weight, self.training) / ((some > 0).sum(1, keepdim=True) + 2).sqrt()
+            summed(self.table, some, weight, self.training)
+            / ((some > 0).sum(1, keepdim=True) + 2).sqrt()
             for some, weight in zip(
                 buckets.split(list(TOKEN_GROUPS), 1),
                 weights.split(list(TOKEN_GROUPS), 1),

@@ -1,8 +1,6 @@
 """Stage 3: the networks that read words, trained on a library and then adapted to blueprints."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -10,7 +8,7 @@ import torch
 from daps.blueprint.nodes import Blueprint
 from daps.evaluate import descriptions
 from daps.evaluate.corpus import Corpus, shuffled, split_of
-from daps.evaluate.descriptions import Description
+from daps.evaluate.descriptions import Description, SourceOf
 from daps.jit import Array
 from daps.library import lemmas
 from daps.model import pairing, stages
@@ -29,6 +27,8 @@ _WITHOUT_SENTENCES = 0.2
 # Of the documented theorems and definitions, those that are looked for without their docstring.
 _HIDDEN_THEOREMS, _HIDDEN_DEFINITIONS = 0.8, 0.15
 _GROUP = 200
+_SPLITS = ("train", "validation")
+WORD_FILES = ("words.onnx", "search.onnx", "needs.onnx", "nodes.onnx")
 
 
 def _shortened(description: Description, rng: np.random.Generator) -> Description:
@@ -45,7 +45,7 @@ class _Queries:
         self,
         corpus: Corpus,
         modules: Sequence[str],
-        source_of: Callable[[str], Path | None],
+        source_of: SourceOf,
         blueprints: Sequence[Blueprint],
     ) -> None:
         rng, store = np.random.default_rng(0), corpus.store
@@ -85,7 +85,7 @@ class InformalTraining:
     def __init__(
         self,
         corpus: Corpus,
-        source_of: Callable[[str], Path | None],
+        source_of: SourceOf,
         blueprints: Sequence[Blueprint],
         parts: Parts,
     ) -> None:
@@ -110,12 +110,14 @@ class InformalTraining:
 
     def _export(self, part: str, network: torch.nn.Module, example: Array, axes: int = 0) -> None:
         self._parts.export(part, network, torch.from_numpy(example), axes=axes)
-        self._searcher.use(replace(self._model))
+        self._searcher.use(self._model)
 
-    def encode(self) -> None:
+    def _encode(self) -> None:
         corpus, searcher, modules = self._corpus, self._searcher, self._encoder_modules
         written = [d for m in modules for d in descriptions.from_docstrings(corpus, m)]
-        written += [d for m in modules for d in descriptions.from_overviews(corpus, m, self._source_of)]
+        written += [
+            d for m in modules for d in descriptions.from_overviews(corpus, m, self._source_of)
+        ]
         library = pairing.library_pairs(searcher, written)
         checked = pairing.library_pairs(searcher, self._queries["validation"].documented)
         runs = searcher.lexicon.runs
@@ -135,7 +137,10 @@ class InformalTraining:
         self, name: str, width: int, room: dict[str, int], make: Callable[[str], Iterator[Example]]
     ) -> Examples:
         fitter = self._parts.fitter
-        layout = {"columns": ((columns.CANDIDATES, width), "f2"), "used": ((columns.CANDIDATES,), "u1")}
+        layout = {
+            "columns": ((columns.CANDIDATES, width), "f2"),
+            "used": ((columns.CANDIDATES,), "u1"),
+        }
         if self._parts.is_first:
             write_examples(fitter.folder / name, layout, room, make, fitter.on_progress)
         fitter.team.wait()
@@ -183,14 +188,14 @@ class InformalTraining:
         room = {module: len(rows) for module, rows in texts.items()}
         return self._examples(f"{split}-needs", NEED_COLUMNS, room, make)
 
-    def rank(self) -> None:
+    def run(self) -> None:
+        self._encode()
         corpus, searcher = self._corpus, self._searcher
         if self._parts.is_first:
             self._parts.fitter.on_progress("encoding docstrings", 0, 0)
-            searcher.docstrings = Docstrings(searcher.lexicon, SentenceEncoder(), corpus.shards.folder)
+            searcher.docstrings = Docstrings(
+                searcher.lexicon, SentenceEncoder(), corpus.shards.folder
+            )
             searcher.docstrings.load(list(corpus.store.shard_rows))
         self._rank("search", columns.COLUMNS, self._search_examples)
         self._rank("needs", NEED_COLUMNS, self._need_examples)
-
-
-_SPLITS = ("train", "validation")

@@ -27,4 +27,8 @@ class Recipe:
     start: str | None = None
     # Tune `start` on the project's own modules, and keep the result only if it is better on them.
     adapt: bool = False
+    # Projects, folders of them or exports. With any, stage 3 trains the networks that read words.
+    blueprints: tuple[str, ...] = ()
+    # Run stage 3 alone, and keep the other networks of `start`.
+    words_only: bool = False
     seed: int = 0

@@ -1,6 +1,7 @@
 """`daps train`: the stages in order. Each leaves files, from which a second run goes on."""
 
 import os
+from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
@@ -9,9 +10,12 @@ from typing import Any
 import numpy as np
 import torch
 
+from daps.blueprint.corpus import load
+from daps.blueprint.nodes import Blueprint
 from daps.client import OnProgress
 from daps.errors import DapsError
 from daps.evaluate.datasets import Dataset, Theorems
+from daps.evaluate.descriptions import SourceOf
 from daps.evaluate.direct import DirectLabels
 from daps.library import lemmas
 from daps.model import cards, stages
@@ -30,6 +34,7 @@ from daps.model.examples import (
 from daps.model.export import load_weights, write_model
 from daps.model.fitting import Fitter, joined_team, rounded
 from daps.model.gpu import gpu_memory
+from daps.model.informal import WORD_FILES, InformalTraining
 from daps.model.neighbourhood import NeighbourhoodEncoder
 from daps.model.network import DependencyNetwork, Network
 from daps.model.parts import Parts
@@ -159,7 +164,9 @@ class _Training:
         if "neighbourhood.onnx" in self.files:
             load_weights(network, self.model, "neighbourhood")
         elif self.encoder:
-            self.parts.fit(stages.neighbourhood_job(network, dense, training, validation, recipe.loss))
+            self.parts.fit(
+                stages.neighbourhood_job(network, dense, training, validation, recipe.loss)
+            )
             shapes = (dense.width,), (NODES, dense.width), (NODES, NODE_COLUMNS)
             self.parts.export("neighbourhood", network, *(torch.zeros(CENTRES, *s) for s in shapes))
         else:
@@ -231,27 +238,54 @@ class _Training:
         example = torch.zeros(1, dependencies.CANDIDATES, dependencies.COLUMNS)
         self.parts.export("dependencies", network, example)
 
-    def card(self) -> dict[str, Any]:
-        team, report = self.fitter.team, self.reports["ranker"]
+    def read_words(self, source_of: SourceOf, blueprints: Sequence[Blueprint]) -> None:
+        """Stage 3."""
+        if blueprints:
+            InformalTraining(self.corpus, source_of, blueprints, self.parts).run()
+        if self.start:
+            kept = self.start.files if self.recipe.words_only else WORD_FILES
+            self.files |= {
+                name: file
+                for name, file in self.start.files.items()
+                if name in kept and name not in self.files
+            }
+        if self.start and self.recipe.words_only:
+            self.model = replace(self.model, encoder_shape=self.start.encoder_shape)
+
+    def card(self, blueprints: Sequence[Blueprint]) -> dict[str, Any]:
+        team, earlier = self.fitter.team, self.start.card if self.start else {}
         hardware = torch.cuda.get_device_name() if team.device.type == "cuda" else "CPU"
-        before, after = report["before"], report["curve"][-1]
-        return {
+        run = {
             "recipe": cards.without_paths(self.recipe),
             "data": self.dataset.name,
             "modules": len(self.corpus.outlines),
             "hardware": f"{hardware}, {os.cpu_count()} cores, {team.size} training process(es)",
-            "stages": self.reports,
-            "kept": not self.recipe.adapt or after["recall@32"] > before["recall@32"],
         }
+        words = run | {"blueprints": len(blueprints)} if blueprints else earlier.get("words")
+        if self.recipe.words_only:
+            return earlier | {"stages": earlier["stages"] | self.reports, "words": words}
+        before, after = self.reports["ranker"]["before"], self.reports["ranker"]["curve"][-1]
+        kept = not self.recipe.adapt or after["recall@32"] > before["recall@32"]
+        return run | {"stages": self.reports, "kept": kept, "words": words}
 
 
 def train(
-    dataset: Dataset, output: Path, recipe: Recipe, device: str, on_progress: OnProgress
+    dataset: Dataset,
+    source_of: SourceOf,
+    output: Path,
+    recipe: Recipe,
+    device: str,
+    on_progress: OnProgress,
 ) -> dict[str, Any]:
     """Writes a model to `output`, unless adapting gained nothing. Returns its card."""
     if recipe.adapt and (recipe.encoder or not recipe.neighbourhood):
         raise DapsError("--adapt tunes the ranker alone. To change an encoder, use --from")
-    if recipe.adapt and not recipe.start:
+    if recipe.words_only and (recipe.adapt or not recipe.blueprints):
+        raise DapsError("--words-only needs --blueprints, and does not go with --adapt")
+    if recipe.blueprints and recipe.leandojo:
+        raise DapsError("--blueprints needs a built project, for its docstrings")
+    blueprints = load(recipe.blueprints) if recipe.blueprints else []
+    if (recipe.adapt or recipe.words_only) and not recipe.start:
         recipe = replace(recipe, start=os.environ.get("DAPS_MODEL") or DEFAULT_MODEL)
     folder = output.with_name(f"{output.name}.training")
     torch.set_float32_matmul_precision("high")
@@ -265,9 +299,11 @@ def train(
             team.wait()
             try:
                 with gpu_memory():
-                    training.encode()
-                    training.rank()
-                    training.rank_dependencies()
+                    if not recipe.words_only:
+                        training.encode()
+                        training.rank()
+                        training.rank_dependencies()
+                    training.read_words(source_of, blueprints)
             except MemoryError as error:
                 raise DapsError(
                     f"training ran out of memory. The checkpoints in {folder} are kept: run the "
@@ -277,8 +313,9 @@ def train(
             team.wait()
             if team.rank:
                 return {}
-            card = training.card()
+            card = training.card(blueprints)
             if card["kept"]:
+                cards.plot_curves(card["stages"], folder / "curves.svg")
                 curves = (folder / "curves.svg").read_bytes()
                 documents = {"README.md": cards.readme(card), "curves.svg": curves}
                 write_model(replace(training.model, card=card), documents)

@@ -18,7 +18,7 @@ from daps.rank.inputs import (
 from daps.rank.lifts import NO_LIFTS, Lifts, with_lifted
 from daps.rank.model import Network
 from daps.rank.neighbourhoods import CENTRES, neighbourhoods
-from daps.rank.search import NO_SCORES, Scores
+from daps.rank.search import NO_SCORES
 from daps.rank.sources import CANDIDATES, Evidence, gather
 
 

@@ -107,7 +107,12 @@ class Ranker:
         self.neighbourhood = model.network("neighbourhood")
 
     def rank(
-        self, view: View, tree: Array, dense: DenseIndex | None, lifts: Lifts = NO_LIFTS, caller: str = ""
+        self,
+        view: View,
+        tree: Array,
+        dense: DenseIndex | None,
+        lifts: Lifts = NO_LIFTS,
+        caller: str = "",
     ) -> Ranking:
         """Without `dense`, as while its vectors are being made, it ranks by the rest."""
         evidence, candidates, inputs, _ = prepare(view, tree, dense, self.neighbourhood, lifts)

@@ -11,7 +11,9 @@ TAIL_REASON = "also in scope"
 _SIMILAR_ENOUGH = 0.25
 
 
-def explain(evidence: Evidence, lifts: Lifts, members: Array, matches: Array) -> tuple[list[str], list[int]]:
+def explain(
+    evidence: Evidence, lifts: Lifts, members: Array, matches: Array
+) -> tuple[list[str], list[int]]:
     """For each candidate a reason, and the row of the theorem that the reason ends with, or -1."""
     view, scratch = evidence.view, evidence.scratch
 

@@ -88,7 +88,9 @@ class Contexts:
         self._views: list[View] = []
         self._file_rows: dict[bytes, int] = {}
 
-    def open(self, folders: tuple[str, ...], header: Header, is_built: bool = False, root: str = "") -> str:
+    def open(
+        self, folders: tuple[str, ...], header: Header, is_built: bool = False, root: str = ""
+    ) -> str:
         if folders not in self.workspaces:
             self.workspaces[folders] = Workspace(folders)
         handle = secrets.token_hex(8)

@@ -124,7 +124,9 @@ class Service:
         total = len(progress.outlines)
         return f"indexing, {max(0, total - len(progress.missing))} of {total} modules done"
 
-    def _should_wait(self, context: Context, params: Fields, arrived: float, is_brief: bool = False) -> bool:
+    def _should_wait(
+        self, context: Context, params: Fields, arrived: float, is_brief: bool = False
+    ) -> bool:
         """A caller who wants the whole index is patient at each request, the editor only once."""
         since = arrived if is_brief or field(params, "wait", bool, False) else context.opened
         return time.monotonic() < since + field(params, "patience", int, 0) / 1000
@@ -183,7 +185,9 @@ class Service:
         params["plan"] = (plans or {}).get(field(params, "theorem", str, ""))
         if progress := self._progress(context):
             return progress
-        if (_text(params, "hint") or params["plan"]) and (progress := self._words.progress(context)):
+        if (_text(params, "hint") or params["plan"]) and (
+            progress := self._words.progress(context)
+        ):
             return progress
         return "reading the blueprint" if plans is None else None
 

@@ -1,4 +1,4 @@
-"""The server's searches, hints and blueprints. All that they need is loaded when first asked for."""
+"""The server's searches, hints and blueprints. What they need is loaded on first use."""
 
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import lru_cache

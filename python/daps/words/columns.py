@@ -39,8 +39,10 @@ _UNIONS = [
     [*_NAMED, *_STATED, TITLE, LEAD],
     list(range(FIELDS)),
 ]
-BY_NAME, BY_DOCSTRING, BY_STATEMENT = (1 + _UNIONS.index(u) for u in (_NAMED, _PROSE, _NAMED + _STATED))
-COLUMNS = 103
+BY_NAME, BY_DOCSTRING, BY_STATEMENT = (
+    1 + _UNIONS.index(u) for u in (_NAMED, _PROSE, _NAMED + _STATED)
+)
+COLUMNS = 102
 _LONGEST_NAME = 100
 _TELLING_SHARE = 0.3
 _NOT_SPELLED = re.compile(r"[\W_]")
@@ -174,7 +176,9 @@ def reason(described: Array) -> str:
     """A few words on why a candidate with these columns is shown."""
     by_name, by_docstring, by_statement = described[[BY_NAME, BY_DOCSTRING, BY_STATEMENT]]
     if max(by_name, by_docstring, by_statement) < _TELLING_SHARE:
-        return "used by theorems like this" if described[COLUMNS + 1 :].any() else "close in meaning"
+        return (
+            "used by theorems like this" if described[COLUMNS + 1 :].any() else "close in meaning"
+        )
     if by_name >= 0.8 * max(by_docstring, by_statement):
         return "its name has the words"
     return f"its {'docstring' if by_docstring >= by_statement else 'statement'} has the words"

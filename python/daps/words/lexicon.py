@@ -98,7 +98,7 @@ def _join(own: Table, constants: Array, spelled: Table, vocabulary_size: int) ->
     for entry in constants.ravel():
         if entry >= 0:
             room += spelled.start[(entry >> FIELD_BITS) + 1] - spelled.start[entry >> FIELD_BITS]
-    entries, start = np.empty(room, np.uint32), np.zeros(len(constants) + 1, np.int64)
+    entries, start = np.empty(room, np.int32), np.zeros(len(constants) + 1, np.int64)
     count, last_row = 0, np.full(vocabulary_size, -1, np.int64)
     for row in range(len(constants)):
         for at in range(own.start[row], own.start[row + 1]):
@@ -122,7 +122,7 @@ def _invert(runs: Runs, members: Array, vocabulary_size: int) -> Table:
         for at in range(runs.start[row], runs.stop[row]):
             start[(runs.entries[at] >> FIELD_BITS) + 2] += 1
     start = start.cumsum()
-    entries = np.empty(start[-1], np.uint32)
+    entries = np.empty(start[-1], np.int32)
     for row in members:
         for at in range(runs.start[row], runs.stop[row]):
             entry = runs.entries[at]
@@ -132,7 +132,7 @@ def _invert(runs: Runs, members: Array, vocabulary_size: int) -> Table:
 
 
 def _table(runs: list[list[int]]) -> Table:
-    entries = np.fromiter(itertools.chain.from_iterable(runs), np.uint32)
+    entries = np.fromiter(itertools.chain.from_iterable(runs), np.int32)
     return Table(entries, lemmas.starts_of(np.array([len(run) for run in runs], np.int64)))
 
 
@@ -143,7 +143,7 @@ class Lexicon:
         self.store, self.undocumented = store, undocumented
         # Threads can share it, since a new term gets its number in one step.
         self.numbers: dict[str, int] = defaultdict(itertools.count().__next__)
-        self._entries = Column(np.zeros(1, np.uint32), 0)
+        self._entries = Column(np.zeros(1, np.int32), 0)
         self.runs = Runs(self._entries.values, np.zeros(0, np.int64), np.zeros(0, np.int64))
         self._recent = np.zeros(0, np.int64)
         self.tables = (_invert(self.runs, self._recent, 0),) * 2
@@ -159,8 +159,12 @@ class Lexicon:
     def rows_named(self, name: str) -> list[int]:
         """Visible or not."""
         term = self.numbers.get(whole(name), len(self.numbers))
-        runs = [t.entries[t.start[term] : t.start[term + 1]] for t in self.tables if term + 1 < len(t.start)]
-        entries = np.concatenate([np.zeros(0, np.uint32), *runs])
+        runs = [
+            t.entries[t.start[term] : t.start[term + 1]]
+            for t in self.tables
+            if term + 1 < len(t.start)
+        ]
+        entries = np.concatenate([np.zeros(0, np.int32), *runs])
         members = (entries[entries & FIELD_MASK == WHOLE] >> FIELD_BITS).tolist()
         return [row for row in members if lemmas.user_name(self.store.name(row)) == name]
 

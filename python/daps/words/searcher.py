@@ -123,7 +123,8 @@ class Searcher:
             self._vectors.add(some, to_bytes(self._encode(self.read_rows(some))))
 
     def _encode(self, read: Array) -> Array:
-        assert (network := self._networks["words"])
+        network = self._networks["words"]
+        assert network
         # A batch of one would take another kernel, whose sums differ in the last bit.
         return network(read if len(read) > 1 else read.repeat(2, 0))[: len(read)]
 
@@ -184,7 +185,8 @@ class Searcher:
         return asking
 
     def _ranked(self, part: str, members: Array, described: Array) -> Ranked:
-        assert (network := self._networks[part])
+        network = self._networks[part]
+        assert network
         log_odds = network(padded(described)[None])[0, : len(members)].astype(np.float64)
         order = np.argsort(-log_odds, kind="stable")
         return Ranked(members[order], log_odds[order], described[order])

@@ -49,7 +49,7 @@ class SentenceEncoder:
     def encode(self, texts: Sequence[str], tokens: int = 128) -> Array:
         """A unit vector for the first `tokens` of each text."""
         vectors = np.zeros((len(texts), WIDTH), np.float32)
-        # One at a time: a quantised network scales by its whole batch, and no text may sway another.
+        # One at a time, or a quantised network would scale each text by the others of its batch.
         for text, out in zip(texts, vectors, strict=True):
             plain = _CAMEL_CASE.sub(" ", _MARKUP.sub(" ", text[: 10 * tokens]))
             *start, end = self._tokenizer.encode(plain).ids

@@ -1,7 +1,7 @@
 """The word encoder's tokens: a hash of each term, and the field that it stands in."""
 
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -44,13 +44,14 @@ def of_queries(queries: Sequence[Sequence[str]]) -> Array:
 
 def of_names(names: Sequence[str]) -> Array:
     """For declarations that are known by name alone, as those of a blueprint are."""
-    return _padded(
-        [
-            [*((t, NAME) for t in pieces(last)), *((t, SPACE) for t in pieces(space))]
-            + [(whole(last), WHOLE)]
-            for space, _, last in (name.rpartition(".") for name in names)
-        ]
-    )
+
+    def spelled(name: str) -> Iterator[tuple[str, int]]:
+        space, _, last = name.rpartition(".")
+        yield from ((term, NAME) for term in pieces(last))
+        yield from ((term, SPACE) for term in pieces(space))
+        yield whole(last), WHOLE
+
+    return _padded([spelled(name) for name in names])
 
 
 @jit
