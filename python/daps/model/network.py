@@ -15,7 +15,7 @@ ROUNDS = 2
 FINALISTS = 224
 
 
-def _perceptron(inputs: int, hidden: int, outputs: int) -> nn.Module:
+def perceptron(inputs: int, hidden: int, outputs: int) -> nn.Module:
     return nn.Sequential(nn.Linear(inputs, hidden), nn.ReLU(), nn.Linear(hidden, outputs))
 
 
@@ -28,10 +28,10 @@ class _Round(nn.Module):
         self.norm = nn.LayerNorm(WIDTH)
         self.speak = nn.Linear(WIDTH, groups * MESSAGE)
         self.gather = nn.ModuleList(
-            _perceptron(MESSAGE + HUB_COLUMNS + 1, 2 * MESSAGE, MESSAGE) for _ in HUB_COUNTS
+            perceptron(MESSAGE + HUB_COLUMNS + 1, 2 * MESSAGE, MESSAGE) for _ in HUB_COUNTS
         )
         self.whole = nn.Linear(WIDTH, MESSAGE)
-        self.update = _perceptron(WIDTH + (groups + 1) * MESSAGE, 160, WIDTH)
+        self.update = perceptron(WIDTH + (groups + 1) * MESSAGE, 160, WIDTH)
 
     def forward(self, state: Tensor, valid: Tensor, links: list[Tensor], hubs: Tensor) -> Tensor:
         normed = self.norm(state)
@@ -58,10 +58,10 @@ class Network(nn.Module):
         super().__init__()
         self.register_buffer("centre", torch.zeros(COLUMNS))
         self.register_buffer("spread", torch.ones(COLUMNS))
-        self.embed = _perceptron(COLUMNS, 128, WIDTH)
+        self.embed = perceptron(COLUMNS, 128, WIDTH)
         self.first = nn.Sequential(nn.ReLU(), nn.Linear(WIDTH, 1))
         self.rounds = nn.ModuleList(_Round() for _ in range(ROUNDS))
-        self.last = nn.Sequential(nn.LayerNorm(WIDTH), _perceptron(WIDTH, 48, 1))
+        self.last = nn.Sequential(nn.LayerNorm(WIDTH), perceptron(WIDTH, 48, 1))
 
     centre: Tensor
     spread: Tensor
@@ -94,8 +94,8 @@ class DependencyNetwork(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.embed = _perceptron(dependencies.COLUMNS, WIDTH, 48)
-        self.last = _perceptron(2 * 48, 48, 1)
+        self.embed = perceptron(dependencies.COLUMNS, WIDTH, 48)
+        self.last = perceptron(2 * 48, 48, 1)
 
     def forward(self, columns: Tensor) -> Tensor:
         valid, state = columns[..., :1], self.embed(columns)

@@ -25,7 +25,7 @@ def places_of(examples: Examples) -> Array:
     return np.flatnonzero(examples["label_counts"])
 
 
-def _tensors(network: nn.Module, examples: Examples, places: Array, *names: str) -> list[Tensor]:
+def tensors(network: nn.Module, examples: Examples, places: Array, *names: str) -> list[Tensor]:
     device = next(network.parameters()).device
     return [torch.from_numpy(examples[name][places]).to(device).float() for name in names]
 
@@ -52,7 +52,7 @@ def recall(examples: Examples, score: Callable[[Array], Tensor]) -> Figures:
 def _neighbourhood_scores(
     network: NeighbourhoodEncoder, dense: DenseIndex, examples: Examples, places: Array
 ) -> Tensor:
-    goal, columns = _tensors(network, examples, places, "vector", "node_columns")
+    goal, columns = tensors(network, examples, places, "vector", "node_columns")
     vectors = torch.from_numpy(dense.vectors(examples["nodes"][places])).to(goal.device)
     flat = network(goal.repeat_interleave(CENTRES, 0), vectors.flatten(0, 1), columns.flatten(0, 1))
     return flat.view(len(places), CENTRES)  # type: ignore[no-any-return]
@@ -66,7 +66,7 @@ def neighbourhood_job(
     loss: str,
 ) -> Job:
     def losses(places: Array) -> Tensor:
-        used, counts = _tensors(network, training, places, "used", "label_counts")
+        used, counts = tensors(network, training, places, "used", "label_counts")
         scores = _neighbourhood_scores(network, dense, training, places)
         return LOSSES[loss](scores, used[:, :CENTRES], counts)
 
@@ -92,7 +92,7 @@ def enter_neighbourhoods(
         examples["columns"][some, :CENTRES] = columns
 
 
-def _calibrated_loss(log_odds: Tensor, used: Tensor, counts: Tensor, is_step: Tensor) -> Tensor:
+def calibrated_loss(log_odds: Tensor, used: Tensor, counts: Tensor, is_step: Tensor) -> Tensor:
     """A step names only some of what the proof goes on to use, so it cannot calibrate."""
     each = functional.binary_cross_entropy_with_logits(log_odds, used, reduction="none")
     return group_loss(log_odds, used, counts) + _CALIBRATION_WEIGHT * (1 - is_step) * each.sum(1)
@@ -101,7 +101,7 @@ def _calibrated_loss(log_odds: Tensor, used: Tensor, counts: Tensor, is_step: Te
 def standardise(network: Network, training: Examples) -> None:
     """Sets a new network's input scales."""
     places = places_of(training)
-    (sample,) = _tensors(network, training, places[:: 1 + len(places) // 512], "columns")
+    (sample,) = tensors(network, training, places[:: 1 + len(places) // 512], "columns")
     network.centre.copy_(sample[sample[..., 0] > 0].mean(0))
     network.spread.copy_(sample[sample[..., 0] > 0].std(0) + 0.05)
 
@@ -112,14 +112,14 @@ def ranker_job(
     inputs = ("columns", "links", "hubs")
 
     def losses(places: Array) -> Tensor:
-        first, finalists, final = network.stages(*_tensors(network, training, places, *inputs))
-        used, *facts = _tensors(network, training, places, "used", "label_counts", "is_step")
-        last_loss = _calibrated_loss(final, used.gather(1, finalists), *facts)
-        return 0.5 * _calibrated_loss(first, used, *facts) + last_loss
+        first, finalists, final = network.stages(*tensors(network, training, places, *inputs))
+        used, *facts = tensors(network, training, places, "used", "label_counts", "is_step")
+        last_loss = calibrated_loss(final, used.gather(1, finalists), *facts)
+        return 0.5 * calibrated_loss(first, used, *facts) + last_loss
 
     def validate() -> Figures:
         return recall(
-            validation, lambda some: network(*_tensors(network, validation, some, *inputs))
+            validation, lambda some: network(*tensors(network, validation, some, *inputs))
         )
 
     schedule = Schedule(epochs, learning_rate, 0.1, 8, 8)
@@ -128,7 +128,7 @@ def ranker_job(
 
 def dependencies_job(network: nn.Module, training: Examples, validation: Examples) -> Job:
     def losses(places: Array) -> Tensor:
-        columns, used, counts = _tensors(
+        columns, used, counts = tensors(
             network, training, places, "columns", "used", "label_counts"
         )
         each = functional.binary_cross_entropy_with_logits(network(columns), used, reduction="none")
@@ -137,7 +137,7 @@ def dependencies_job(network: nn.Module, training: Examples, validation: Example
 
     def validate() -> Figures:
         return recall(
-            validation, lambda some: network(*_tensors(network, validation, some, "columns"))
+            validation, lambda some: network(*tensors(network, validation, some, "columns"))
         )
 
     schedule = Schedule(10, 6e-3, 0.01, 2, 16)
