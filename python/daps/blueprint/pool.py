@@ -59,7 +59,8 @@ class Pool:
         return self._indexes[bag]
 
     def used_by(self, row: int) -> Array:
-        return self.edges[self.edges[:, 0] == row, 1]
+        used: Array = self.edges[self.edges[:, 0] == row, 1]
+        return used
 
 
 class Graph:

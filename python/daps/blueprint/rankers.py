@@ -35,7 +35,7 @@ class NodeRanker(_Ranker):
 
     def __init__(self, blueprint: Blueprint, network: Network, sentences: Sentences | None) -> None:
         super().__init__([blueprint], network, sentences)
-        self._users = networkx.DiGraph(self._pool.edges[:, ::-1].tolist())
+        self._users: networkx.DiGraph[int] = networkx.DiGraph(self._pool.edges[:, ::-1].tolist())
         self._users.add_nodes_from(range(len(blueprint.nodes)))
 
     def rank(self, node: Node, known: Sequence[str] | None = None) -> Ranking:
