@@ -44,7 +44,7 @@ class Bench:
         return run.stdout
 
     def build(self, module: str, text: str) -> None:
-        self._lean(module, text, "-o", f"{module}.olean")
+        self._lean(module, text, "-o", f"{module}.olean", "-i", f"{module}.ilean")
 
     @staticmethod
     def source(goals: Sequence[str], lemmas: Sequence[str] = (), top: str = "Everything") -> str:

@@ -173,7 +173,8 @@ def test_the_tools_over_stdio(project):
                 result = await agent.call_tool(tool, arguments)
                 return result.content[0].text if result.is_error else result.structured_content
 
-            assert len((await agent.list_tools()).tools) == 5
+            assert len((await agent.list_tools()).tools) == 6
+            assert (await call("search", words="twice as much"))["hits"][0]["name"] == "double"
             assert (await call("premises", goal=MONO))["premises"][0]["name"] == "double_mono"
             assert (await call("premise_block", **place))["result"].startswith("double_mono : ")
             proof = (await call("hammer", **place))["proof"]

@@ -62,7 +62,7 @@ class IndexReport:
 
 def _listed(texts: Sequence[_Item]) -> list[_Item]:
     if isinstance(texts, str):
-        raise DapsError("give `imports` and `statements` as lists of strings")
+        raise DapsError("give `imports`, `nodes` and `statements` as lists of strings")
     return list(texts)
 
 
@@ -219,6 +219,17 @@ class Client:
 
         given = [paths] if isinstance(paths, str | os.PathLike) else paths or [self._folder]
         return report(given, Path(output) if output else None, Path(draw) if draw else None)
+
+    def suggest(self, nodes: Sequence[str] = (), *, count: int = 8) -> dict[str, Any]:
+        """
+        What `daps blueprint --suggest --json` prints for this project. `nodes` has labels or Lean
+        names; by default, all nodes that are not formalised.
+        """
+        from daps.blueprint.mining import mine
+        from daps.blueprint.suggestions import suggest
+
+        check_range(count, 1, MAX_HITS, "the count")
+        return suggest(self, mine(self._folder), _listed(nodes), count, self._on_progress)
 
     def check(self, rules: Rules | None = None) -> "Report":
         """Builds the project and audits it, as `daps check` does."""

@@ -43,7 +43,7 @@ def _mine(root: Path) -> _Mined:
         # The declarations of one node tend to build on each other.
         uses = (*node.lean, *(name for label in node.uses for name in names[label]))
         for name in node.lean:
-            plan = plans.get(name, Plan((), f"{node.title} {node.statement}".strip(), node.proof))
+            plan = plans.get(name, Plan((), node.claim, node.proof))
             plans[name] = plan._replace(uses=plan.uses + uses)
     return _Mined(plans, blueprint.sources, started)
 

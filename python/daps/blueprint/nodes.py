@@ -68,6 +68,17 @@ class Node:
         return self.label.startswith(f"{self.file}:{self.line}")
 
     @property
+    def claim(self) -> str:
+        return f"{self.title} {self.statement}".strip()
+
+    @property
+    def is_open(self) -> bool:
+        """Whether its authors have yet to formalise it."""
+        status = self.status
+        is_done = status.statement_formalised if self.is_definition else status.proof_formalised
+        return not (is_done or status.in_mathlib)
+
+    @property
     def is_definition(self) -> bool:
         return is_definition(self.kind)
 

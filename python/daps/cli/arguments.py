@@ -185,6 +185,15 @@ def _blueprint(add: _AddArgument) -> None:
     )
     add("--output", "-o", type=Path, metavar="JSONL", help="export the corpus to this new file")
     add("--draw", type=Path, metavar="SVG", help="draw one project's graph")
+    add(
+        "--suggest",
+        action="store_true",
+        help="for one project: the nodes and lemmas that each open node will need, and where the "
+        "Lean proofs and the blueprint disagree",
+    )
+    purpose = "suggest for this node alone, by label or Lean name; repeatable"
+    add("--node", dest="nodes", action="append", default=[], metavar="LABEL", help=purpose)
+    _count(add, "--count -k", 1, 8, "with --suggest, nodes and lemmas for each node")
 
 
 def _eval(add: _AddArgument) -> None:
@@ -284,7 +293,7 @@ _COMMANDS: dict[str, tuple[str, Callable[[_AddArgument], None] | None, bool]] = 
     "editor": ("set up hovers and code actions for projects that do not require DAPS", None, True),
     "mcp": ("serve the project to an agent over the Model Context Protocol", None, True),
     "graph": ("count, export or draw the typed dependency graph", _graph, True),
-    "blueprint": ("count, export or draw the nodes of Lean blueprints", _blueprint, True),
+    "blueprint": ("count, export, draw or complete Lean blueprints", _blueprint, True),
     "eval": ("measure DAPS beside Lean's own selectors", _eval, True),
     "train": ("train a model, or go on after a kill; needs the `train` extra", _train, True),
 }

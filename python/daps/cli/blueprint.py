@@ -13,7 +13,9 @@ from rich.table import Table
 from rich.text import Text
 
 from daps.blueprint.nodes import printable
+from daps.cli.progress import progress_bar
 from daps.client import Client
+from daps.errors import DapsError
 
 _COLUMNS = {
     "nodes": "Nodes",
@@ -37,22 +39,49 @@ def _table(report: dict[str, Any]) -> Table:
     return table
 
 
-def _show_problems(project: dict[str, Any]) -> None:
-    for problem in project["problems"]:
-        path = Path(project["root"], problem["file"])
-        shown = os.path.relpath(path) if path.is_relative_to(Path.cwd()) else path
-        print(printable(f"{shown}:{problem['line']}: {problem['message']}"), file=sys.stderr)
+def _at(project: dict[str, Any], entry: dict[str, Any], text: str) -> str:
+    path = Path(project["root"], entry["file"])
+    shown = os.path.relpath(path) if path.is_relative_to(Path.cwd()) else path
+    return printable(f"{shown}:{entry['line']}: {text}")
+
+
+def _show_suggestions(report: dict[str, Any]) -> None:
+    (project,) = report["projects"]
+    for entry in report["suggestions"]:
+        print(_at(project, entry, entry["label"]))
+        for kind, key in (("nodes", "label"), ("lemmas", "name")):
+            if scored := ", ".join(f"{one[key]} {one['score']:.0%}" for one in entry[kind]):
+                print(printable(f"    {kind}: {scored}"))
+    for entry in report["disagreements"]:
+        print(_at(project, entry, f"{entry['label']}: {entry['message']}"))
+    print(f"Nodes: {len(report['suggestions'])}. Disagreements: {len(report['disagreements'])}.")
+    for lack in report["lacks"]:
+        print(f"daps: {lack}.", file=sys.stderr)
+
+
+def _report(arguments: Namespace) -> dict[str, Any]:
+    if not (arguments.suggest or arguments.nodes):
+        client = Client(arguments.project)
+        return client.blueprint(arguments.paths, output=arguments.output, draw=arguments.draw)
+    if len(arguments.paths) > 1 or arguments.output or arguments.draw:
+        raise DapsError("--suggest takes one project, and neither --output nor --draw")
+    with progress_bar() as on_progress:
+        client = Client(*arguments.paths or [arguments.project], on_progress=on_progress)
+        return client.suggest(arguments.nodes, count=arguments.count)
 
 
 def blueprint(arguments: Namespace) -> int:
-    client = Client(arguments.project)
-    report = client.blueprint(arguments.paths, output=arguments.output, draw=arguments.draw)
+    report = _report(arguments)
     if arguments.json:
         print(json.dumps(report, indent=2, ensure_ascii=False))
         return 0
     for project in report["projects"]:
-        _show_problems(project)
-    Console().print(_table(report))
+        for problem in project["problems"]:
+            print(_at(project, problem, problem["message"]), file=sys.stderr)
+    if "suggestions" in report:
+        _show_suggestions(report)
+    else:
+        Console().print(_table(report))
     for path in filter(None, (arguments.output, arguments.draw)):
         print(f"Wrote {path}.")
     return 0

@@ -85,9 +85,13 @@ class Corpus:
 
     def view_of_all(self) -> View:
         """What a file sees that imports every module."""
-        header = Header("", False, [Import(module) for module in self.outlines])
-        self.view.show(Imported(self.store, header, self.outlines), np.zeros(0, np.int64))
+        self.view.show(self._all_imported, np.zeros(0, np.int64))
         return self.view
+
+    @cached_property
+    def _all_imported(self) -> Imported:
+        header = Header("", False, [Import(module) for module in self.outlines])
+        return Imported(self.store, header, self.outlines)
 
     def usable_theorems(self) -> int:
         unusable = lemmas.DEPRECATED | lemmas.INSTANCE | lemmas.PLUMBING | lemmas.LOGIC

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 
 from daps.blueprint.nodes import Blueprint
+from daps.blueprint.splits import restricted
 from daps.evaluate import descriptions
 from daps.evaluate.corpus import Corpus, shuffled, split_of
 from daps.evaluate.descriptions import Description, SourceOf
@@ -13,6 +14,7 @@ from daps.jit import Array
 from daps.library import lemmas
 from daps.model import pairing, stages
 from daps.model.examples import Example, Examples, open_examples, write_examples
+from daps.model.nodes import nodes_job
 from daps.model.parts import Parts
 from daps.model.wording import CandidateRanker, WordEncoder
 from daps.rank.model import Model
@@ -39,12 +41,13 @@ def _shortened(description: Description, rng: np.random.Generator) -> Descriptio
 
 
 class _Queries:
-    """What the search ranker is asked in some modules."""
+    """What the rankers are asked in some modules. The encoder lacks the `unlearned` ones."""
 
     def __init__(
         self,
         corpus: Corpus,
         modules: Sequence[str],
+        unlearned: Sequence[str],
         source_of: SourceOf,
         blueprints: Sequence[Blueprint],
     ) -> None:
@@ -52,7 +55,7 @@ class _Queries:
         listed = [d for m in modules for d in descriptions.from_overviews(corpus, m, source_of)]
         listed += [d for m in modules for d in descriptions.from_titles(corpus, m)]
         listed += descriptions.from_blueprints(corpus, blueprints)
-        self.documented = [d for m in modules for d in descriptions.from_docstrings(corpus, m)]
+        self.documented = [d for m in unlearned for d in descriptions.from_docstrings(corpus, m)]
         is_definition = store.rows.flags & lemmas.DEFINITION > 0
         shares = np.where(is_definition, _HIDDEN_DEFINITIONS, _HIDDEN_THEOREMS)
         shares[[description.row for description in listed]] = 0
@@ -89,18 +92,21 @@ class InformalTraining:
         blueprints: Sequence[Blueprint],
         parts: Parts,
     ) -> None:
-        self._corpus, self._source_of, self._parts = corpus, source_of, parts
+        self._corpus, self._parts = corpus, parts
+        self._all_blueprints = blueprints
         self._model = Model("", None, {}, parts.files)
-        self._modules, self._blueprints = (
-            {split: [item for item in items if split_of(name(item)) == split] for split in _SPLITS}
-            for items, name in ((sorted(corpus.outlines), str), (blueprints, lambda b: b.name))
-        )
+        self._modules = {
+            s: [m for m in sorted(corpus.outlines) if split_of(m) == s] for s in _SPLITS
+        }
+        self._blueprints = {split: restricted(blueprints, [split]) for split in _SPLITS}
         # The rankers must see the encoder on descriptions that it has not learned.
         own = self._modules["train"]
-        self._encoder_modules = [module for module in own if shuffled(module) % 2]
-        self._modules["train"] = [module for module in own if not shuffled(module) % 2]
+        self._encoder_modules = [module for module in own if shuffled(module) % 5 < 3]
+        unlearned = self._modules | {"train": sorted({*own} - {*self._encoder_modules})}
         self._queries = {
-            split: _Queries(corpus, self._modules[split], source_of, self._blueprints[split])
+            split: _Queries(
+                corpus, self._modules[split], unlearned[split], source_of, self._blueprints[split]
+            )
             for split in _SPLITS
         }
         hidden = set().union(*(queries.undocumented for queries in self._queries.values()))
@@ -115,9 +121,6 @@ class InformalTraining:
     def _encode(self) -> None:
         corpus, searcher, modules = self._corpus, self._searcher, self._encoder_modules
         written = [d for m in modules for d in descriptions.from_docstrings(corpus, m)]
-        written += [
-            d for m in modules for d in descriptions.from_overviews(corpus, m, self._source_of)
-        ]
         library = pairing.library_pairs(searcher, written)
         checked = pairing.library_pairs(searcher, self._queries["validation"].documented)
         runs = searcher.lexicon.runs
@@ -188,14 +191,15 @@ class InformalTraining:
         room = {module: len(rows) for module, rows in texts.items()}
         return self._examples(f"{split}-needs", NEED_COLUMNS, room, make)
 
-    def run(self) -> None:
+    def run(self, sentences: SentenceEncoder) -> None:
+        corpus, searcher, parts = self._corpus, self._searcher, self._parts
+        job, example = nodes_job(self._all_blueprints, sentences, parts.fitter.seed)
+        parts.fit(job)
+        parts.export("nodes", job.network, example)
         self._encode()
-        corpus, searcher = self._corpus, self._searcher
-        if self._parts.is_first:
-            self._parts.fitter.on_progress("encoding docstrings", 0, 0)
-            searcher.docstrings = Docstrings(
-                searcher.lexicon, SentenceEncoder(), corpus.shards.folder
-            )
+        if parts.is_first:
+            parts.fitter.on_progress("encoding docstrings", 0, 0)
+            searcher.docstrings = Docstrings(searcher.lexicon, sentences, corpus.shards.folder)
             searcher.docstrings.load(list(corpus.store.shard_rows))
         self._rank("search", columns.COLUMNS, self._search_examples)
         self._rank("needs", NEED_COLUMNS, self._need_examples)

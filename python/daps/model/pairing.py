@@ -46,7 +46,7 @@ def blueprint_pairs(blueprints: Sequence[Blueprint]) -> Pairs:
     """A node's words and its Lean name. The projects need not be built."""
     nodes = [node for blueprint in blueprints for node in blueprint.nodes if node.is_formal]
     meant = tokens.of_names([node.lean[0] for node in nodes])
-    asked = tokens.of_queries([terms_of(f"{node.title} {node.statement}") for node in nodes])
+    asked = tokens.of_queries([terms_of(node.claim) for node in nodes])
     return Pairs(asked, meant, meant[_beside(np.arange(len(nodes)), len(nodes))])
 
 
@@ -83,5 +83,5 @@ def pairing_job(
         ahead = (found > found.diagonal()[:, None]).sum(1)
         return {"recall@32": 100 * (ahead < 32).sum().item() / max(len(places), 1)}
 
-    schedule = Schedule(12, rate, 0.05, 2, 256)
+    schedule = Schedule(5, rate, 0.05, 2, 256)
     return Job(name, encoder, schedule, np.arange(len(training.asked)), losses, validate)

@@ -148,14 +148,14 @@ def candidates_job(name: str, network: nn.Module, training: Examples, validation
     """For a ranker of what a search finds."""
 
     def losses(places: Array) -> Tensor:
-        columns, *facts = _tensors(
+        columns, *facts = tensors(
             network, training, places, "columns", "used", "label_counts", "is_step"
         )
-        return _calibrated_loss(network(columns), *facts)
+        return calibrated_loss(network(columns), *facts)
 
     def validate() -> Figures:
         return recall(
-            validation, lambda some: network(*_tensors(network, validation, some, "columns"))
+            validation, lambda some: network(*tensors(network, validation, some, "columns"))
         )
 
     return Job(name, network, Schedule(8, 6e-3, 0.05, 2, 16), places_of(training), losses, validate)

@@ -86,7 +86,7 @@ class Words:
         searcher, lack = self._searcher, self._lack(context)
         asking = searcher.ask(view, text, with_sentences=not lack)
         ranked = searcher.needed(asking) if needs else searcher.meant(asking)
-        scores = 1 / (1 + np.exp(-ranked.log_odds)) if needs else np.exp(ranked.log_shares)
+        scores = ranked.chances if needs else np.exp(ranked.log_shares)
         return {
             "names": "\n".join(map(self.store.name, ranked.rows[:count].tolist())),
             "scores": scores[:count].tolist(),

@@ -14,7 +14,7 @@ from daps.words.lexicon import (
     CONCLUSION,
     CONTEXT,
     DOC,
-    FIELDS,
+    FORMULA,
     LEAD,
     MODULE,
     NAME,
@@ -31,18 +31,18 @@ CANDIDATES = 256
 _NAMED, _STATED, _PROSE = [NAME, SPACE, WHOLE], [CONCLUSION, CONTEXT], [TITLE, LEAD, DOC]
 # The sets of fields whose share of the query is measured.
 _UNIONS = [
-    *([field] for field in range(FIELDS)),
+    *([field] for field in range(FORMULA)),
     _NAMED,
     _PROSE,
     _NAMED + _STATED,
     [*_NAMED, TITLE, LEAD],
     [*_NAMED, *_STATED, TITLE, LEAD],
-    list(range(FIELDS)),
+    list(range(FORMULA)),
 ]
 BY_NAME, BY_DOCSTRING, BY_STATEMENT = (
     1 + _UNIONS.index(u) for u in (_NAMED, _PROSE, _NAMED + _STATED)
 )
-COLUMNS = 102
+COLUMNS = 113
 _LONGEST_NAME = 100
 _TELLING_SHARE = 0.3
 _NOT_SPELLED = re.compile(r"[\W_]")
@@ -52,6 +52,10 @@ class Found(NamedTuple):
     """What the sources say of every row."""
 
     shares: Array
+    # The share of the query's formulas.
+    formula: Array
+    # For a definition, how much the best matches mention it.
+    feedback: Array
     word_cosines: Array
     # None without the sentence encoder.
     sentence_cosines: Array | None
@@ -79,7 +83,7 @@ def _against_fields(query: Query, comparison: Comparison) -> list[Array]:
     count, matched, mass, matched_mass, in_order, adjacent = comparison.fields.transpose(2, 1, 0)
     pairs = max(len(query.rarities) - 1, 1)
     return [
-        *(matched_mass / (mass + 0.1)),
+        *(matched_mass / (mass + 0.1))[:FORMULA],
         *(matched / (count + 0.1))[[NAME, SPACE, LEAD, CONCLUSION]],
         *np.log1p(mass - matched_mass)[[NAME, SPACE, LEAD, CONCLUSION, CONTEXT]] / 3,
         *np.log1p(count)[[NAME, SPACE, TITLE, LEAD, DOC, CONCLUSION, CONTEXT, MODULE]] / 2,
@@ -88,6 +92,11 @@ def _against_fields(query: Query, comparison: Comparison) -> list[Array]:
         *np.log1p(adjacent)[[NAME, LEAD, CONCLUSION]],
         *(in_order / pairs)[[NAME, LEAD]].clip(max=1),
     ]
+
+
+def _against_formula(comparison: Comparison) -> list[Array]:
+    count, _, mass, matched_mass = comparison.fields[:, FORMULA, :4].T
+    return [matched_mass / (mass + 1), np.log1p(matched_mass) / 2, np.log1p(count) / 2]
 
 
 def _against_names(text: str, names: list[str]) -> list[Array]:
@@ -121,12 +130,20 @@ def _squashed(text: str) -> str:
     return _NOT_SPELLED.sub("", text.lower())
 
 
-def _standing(store: Store, sight: Sight, members: Array) -> list[Array]:
+def _standing(store: Store, sight: Sight, members: Array, names: list[str]) -> list[Array]:
     rows, flags = store.rows, store.rows.flags[members]
-    kinds = (lemmas.DEFINITION, lemmas.INSTANCE, lemmas.SIMP, lemmas.LOGIC, lemmas.AXIOM)
+    kinds = (lemmas.DEFINITION, lemmas.INSTANCE, lemmas.SIMP, lemmas.LOGIC, lemmas.WRITTEN)
     return [
         *(flags & kind > 0 for kind in kinds),
         np.log1p(sight.users(members)) / 4,
+        np.log1p(sight.staters(members)) / 4,
+        np.log1p(sight.namespace_sizes(names)) / 3,
+        np.log1p(store.commands[members]) / 3 + (rows.shard[members] == 0),
+        np.array([name.startswith("Std.") for name in names]),
+        # Fields, constructors and what attributes make follow another row of their command.
+        (store.commands[members] == store.commands[members - 1])
+        & (rows.shard[members] == rows.shard[members - 1])
+        & (rows.shard[members] > 0),
         np.log1p(rows.size[members]) / 3,
         np.log1p(rows.uses_start[members + 1] - rows.uses_start[members]) / 2,
     ]
@@ -147,7 +164,13 @@ def _cosines(cosines: Array | None, members: Array) -> list[Array]:
 
 
 def describe(
-    view: View, sight: Sight, query: Query, found: Found, comparison: Comparison, members: Array
+    view: View,
+    sight: Sight,
+    query: Query,
+    found: Found,
+    comparison: Comparison,
+    formula: Comparison,
+    members: Array,
 ) -> Array:
     """A row for each candidate. The first column is 1, to tell it from padding."""
     store, ones = view.store, np.ones(len(members), np.float32)
@@ -163,10 +186,14 @@ def describe(
         *_against_query(query, comparison),
         *_against_fields(query, comparison),
         *_against_names(query.text, names),
-        *_standing(store, sight, members),
+        *_standing(store, sight, members, names),
         *_cosines(found.word_cosines, members),
         *_cosines(found.sentence_cosines, members),
         *found.shares[members].T,
+        found.formula[members],
+        *_against_formula(formula),
+        np.log1p(found.feedback[members]),
+        np.log1p(found.feedback[members] ** 2 / (5 + sight.users(members)) * 10),
         *(value * ones for value in of_query),
     ]
     return np.array(columns, np.float32).T

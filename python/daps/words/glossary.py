@@ -217,7 +217,7 @@ preimage comap pullback
 ker kernel nullspace
 span generated closure adjoin
 finrank dimension rank dim
-poset partialorder
+poset partialorder preorder order
 linear total
 bdd bounded
 tendsto limit converge convergence tends approach

@@ -17,12 +17,13 @@ from daps.library.store import Column, Store
 from daps.library.terms import SYMBOL, TYPE
 from daps.rank.analogy import tree_of
 from daps.rank.unfolding import rows_defining
+from daps.words import formulas
 from daps.words.terms import pieces, terms_of, whole
 
 # Where a term stands. WHOLE is a name's last component in one piece. TITLE is a docstring's bold
 # words, and LEAD its first sentence. For a definition, CONCLUSION and CONTEXT are of its body.
-NAME, SPACE, WHOLE, TITLE, LEAD, DOC, CONCLUSION, CONTEXT, MODULE = range(9)
-FIELDS = 9
+NAME, SPACE, WHOLE, TITLE, LEAD, DOC, CONCLUSION, CONTEXT, MODULE, FORMULA = range(10)
+FIELDS = 10
 # An entry is a term's number, or in postings a row, above the field.
 FIELD_BITS = 4
 FIELD_MASK = 15
@@ -56,10 +57,11 @@ class Table(NamedTuple):
 
 
 @jit
-def _constants(rows: Rows, postings: Postings, members: Array) -> Array:
+def _constants(rows: Rows, postings: Postings, members: Array) -> tuple[Array, Array]:
     """
     The definitions in each row's term, as entries, and -1 after them. A small numeral is the row
     after the last plus its value. Syntax and other tactic code has -2 first.
+    Also each symbol that was met, with its row.
     """
     found = np.full((len(members), _MAX_CONSTANTS), -1, np.int64)
     defined = {np.int64(0): np.int64(-1)}
@@ -88,13 +90,18 @@ def _constants(rows: Rows, postings: Postings, members: Array) -> Array:
                     if earlier == count:
                         out[count] = constant << FIELD_BITS | (CONCLUSION + (node < root))
                         count += 1
-    return found
+    met = np.empty((len(defined), 2), np.int64)
+    for place, symbol in enumerate(defined):
+        met[place] = symbol, defined[symbol]
+    return found, met
 
 
 @jit
-def _join(own: Table, constants: Array, spelled: Table, vocabulary_size: int) -> Table:
-    """Each row's own entries, and then once each the terms that its constants are spelled with."""
-    room = len(own.entries)
+def _join(
+    own: Table, constants: Array, spelled: Table, forms: Array, vocabulary_size: int
+) -> Table:
+    """Each row's own entries, once each the terms of its constants' names, and its `forms`."""
+    room = len(own.entries) + np.count_nonzero(forms >= 0)
     for entry in constants.ravel():
         if entry >= 0:
             room += spelled.start[(entry >> FIELD_BITS) + 1] - spelled.start[entry >> FIELD_BITS]
@@ -111,6 +118,10 @@ def _join(own: Table, constants: Array, spelled: Table, vocabulary_size: int) ->
                 if last_row[term] != row:
                     last_row[term], entries[count] = row, term << FIELD_BITS | entry & FIELD_MASK
                     count += 1
+        for term in forms[row]:
+            if term >= 0 and last_row[term] != row:
+                last_row[term], entries[count] = row, term << FIELD_BITS | FORMULA
+                count += 1
         start[row + 1] = count
     return Table(entries[:count], start)
 
@@ -142,13 +153,16 @@ class Lexicon:
     def __init__(self, store: Store, undocumented: Container[int] = ()) -> None:
         self.store, self.undocumented = store, undocumented
         # Threads can share it, since a new term gets its number in one step.
-        self.numbers: dict[str, int] = defaultdict(itertools.count().__next__)
+        self.numbers: dict[str, int] = defaultdict(itertools.count(formulas.RUNS).__next__)
         self._entries = Column(np.zeros(1, np.int32), 0)
         self.runs = Runs(self._entries.values, np.zeros(0, np.int64), np.zeros(0, np.int64))
         self._recent = np.zeros(0, np.int64)
         self.tables = (_invert(self.runs, self._recent, 0),) * 2
         self._lock = threading.Lock()
         self._of_name = lru_cache(1 << 16)(lambda name, field: self._tag(pieces(name), field))
+
+    def __len__(self) -> int:
+        return formulas.RUNS + len(self.numbers)
 
     def _tag(self, found: Iterable[str], field: int) -> list[int]:
         return [self.numbers[term] << FIELD_BITS | field for term in found]
@@ -158,7 +172,7 @@ class Lexicon:
 
     def rows_named(self, name: str) -> list[int]:
         """Visible or not."""
-        term = self.numbers.get(whole(name), len(self.numbers))
+        term = self.numbers.get(whole(name), len(self))
         runs = [
             t.entries[t.start[term] : t.start[term + 1]]
             for t in self.tables
@@ -168,6 +182,10 @@ class Lexicon:
         members = (entries[entries & FIELD_MASK == WHOLE] >> FIELD_BITS).tolist()
         return [row for row in members if lemmas.user_name(self.store.name(row)) == name]
 
+    def wholes(self, members: Array) -> Array:
+        """The term for each row's last component, which is its first entry."""
+        return self.runs.entries[self.runs.start[members]] >> FIELD_BITS  # type: ignore[no-any-return]
+
     def terms_in(self, members: Array) -> set[int]:
         entries, start, stop = self.runs
         runs = [entries[start[row] : stop[row]] for row in members.tolist()]
@@ -176,7 +194,18 @@ class Lexicon:
     def _name_entries(self, row: int) -> list[int]:
         space, _, last = lemmas.user_name(self.store.name(row)).rpartition(".")
         in_one = self._tag([whole(last)], WHOLE)
-        return self._of_name(last, NAME) + self._of_name(space, SPACE) + in_one
+        return in_one + self._of_name(last, NAME) + self._of_name(space, SPACE)
+
+    def _of_fields(self, row: int) -> str:
+        """The names and docstrings of a structure's fields, which follow it in its command."""
+        store, said = self.store, []
+        prefix, shard, commands = f"{store.name(row)}.", store.rows.shard, store.commands
+        for other in range(row + 1, min(row + 40, len(shard)) if shard[row] else 0):
+            if shard[other] != shard[row] or commands[other] != commands[row]:
+                break
+            if store.name(other).startswith(prefix) and (docstring := self.docstring(other)):
+                said.append(f"{store.name(other).removeprefix(prefix)} {docstring[:120]}")
+        return " ".join(said)
 
     def _own_entries(self, row: int, module: str) -> list[int]:
         entries = self._name_entries(row) + self._of_name(module.partition(".")[2], MODULE)
@@ -185,12 +214,13 @@ class Lexicon:
             for field, parts in ((TITLE, _BOLD.findall(text)), (LEAD, [lead]), (DOC, rest)):
                 for part in parts:
                     entries += self._tag(terms_of(part), field)
+            entries += self._tag(terms_of(self._of_fields(row)[:_DOCSTRING_CHARACTERS]), DOC)
         return entries
 
     def _describe(self, members: Array, modules: Mapping[int, str]) -> Table:
         store = self.store
         with store.lock:
-            rows, constants = store.rows, _constants(store.rows, store.postings, members)
+            rows, (constants, met) = store.rows, _constants(store.rows, store.postings, members)
         for place in np.flatnonzero(constants[:, 0] == -1).tolist():
             if _GENERATED.search(store.name(members[place])):
                 constants[place, 0] = -2
@@ -211,7 +241,16 @@ class Lexicon:
             else self._tag(pieces(_NUMERALS[row - len(rows.flags)]), NAME)
             for row in distinct.tolist()
         ]
-        return _join(_table(own), constants, _table(spelled), len(self.numbers))
+        symbols, defining = met[np.argsort(met[:, 0])].T
+        known = defining >= 0
+        names = (
+            store.name(row) if row < len(rows.flags) else _NUMERALS[row - len(rows.flags)]
+            for row in defining[known].tolist()
+        )
+        spellings = np.array([*map(formulas.spelling_of, names)], np.int64).reshape(-1, 2)
+        forms = formulas.of_statements(rows, members, symbols[known], spellings)
+        forms[constants[:, 0] < 0] = -1
+        return _join(_table(own), constants, _table(spelled), forms, len(self))
 
     def add(self, members: Array, modules: Mapping[int, str]) -> Array:
         """Reads those of the rows that are new, and returns them. `modules` is by shard number."""
@@ -233,8 +272,8 @@ class Lexicon:
             runs, main = Runs(self._entries.values, start, stop), self.tables[0]
             self._recent = np.union1d(self._recent, members)
             if len(self._recent) > _RECENT_ROWS:
-                main = _invert(runs, np.flatnonzero(stop > start), len(self.numbers))
+                main = _invert(runs, np.flatnonzero(stop > start), len(self))
                 self._recent = self._recent[:0]
             self.runs = runs
-            self.tables = main, _invert(runs, self._recent, len(self.numbers))
+            self.tables = main, _invert(runs, self._recent, len(self))
         return members

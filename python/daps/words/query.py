@@ -10,6 +10,7 @@ from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from daps.jit import Array
+from daps.words import formulas
 from daps.words.lexicon import Lexicon
 from daps.words.sight import Sight
 from daps.words.terms import SYNONYMS, terms_of
@@ -44,6 +45,8 @@ class Query:
         self._chosen: dict[int, tuple[float, int]] = {}
         for place, word in enumerate(words):
             self.allow(place, ((self._numbers[t], weight) for t, weight in spelled[word].items()))
+        runs = formulas.of_text(text)
+        self.formula = Spellings(runs, np.arange(len(runs)), np.ones(len(runs), np.float32))
 
     def _is_known(self, term: str) -> bool:
         return self._sight.frequency(term) > 0 or self._numbers.get(term, -1) in self._own

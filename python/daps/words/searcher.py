@@ -19,16 +19,16 @@ from daps.rank.search import Scores
 from daps.words import columns, matching, tokens
 from daps.words.columns import CANDIDATES, Found
 from daps.words.docstrings import Docstrings
-from daps.words.lexicon import FIELD_BITS, FIELD_MASK, LEAD, NAME, TITLE, WHOLE, Lexicon
+from daps.words.lexicon import LEAD, NAME, TITLE, Lexicon
 from daps.words.matching import ANYWHERE, IN_DOCSTRING, IN_NAME
-from daps.words.query import Query
+from daps.words.query import Query, Spellings
 from daps.words.sight import Sight
 from daps.words.vectors import Vectors
 
 WORD_WIDTH = 64
 NEED_COLUMNS = columns.COLUMNS + 11
 _BATCH = 2048
-_GLOSSED = 6
+_GLOSSED, _FED_BACK = 6, 64
 _GLOSS_WEIGHT = 0.6
 
 
@@ -38,6 +38,11 @@ class Ranked(NamedTuple):
     rows: Array
     log_odds: Array
     columns: Array
+
+    @property
+    def chances(self) -> Array:
+        """The chance of each row on its own."""
+        return 1 / (1 + np.exp(-self.log_odds))  # type: ignore[no-any-return]
 
     @property
     def log_shares(self) -> Array:
@@ -57,15 +62,14 @@ class Asking:
     findable: Array
     found: Found
 
-    def compare(self, members: Array) -> matching.Comparison:
-        query = self.query
-        return matching.compare(
-            self.lexicon.runs, members, query.spellings, len(query.rarities), self.sight.rarity
-        )
+    def compare(self, members: Array, spellings: Spellings) -> matching.Comparison:
+        words = len(self.query.rarities if spellings is not self.query.formula else spellings.term)
+        return matching.compare(self.lexicon.runs, members, spellings, words, self.sight.rarity)
 
     def describe(self, members: Array) -> Array:
-        facts = self.view, self.sight, self.query, self.found
-        return columns.describe(*facts, self.compare(members), members)
+        query = self.query
+        comparisons = (self.compare(members, terms) for terms in (query.spellings, query.formula))
+        return columns.describe(self.view, self.sight, query, self.found, *comparisons, members)
 
     def best(self, values: Array, count: int, among: Array, boost: float = 0.0) -> Array:
         """The rows with the highest values. With a `boost`, short and much used ones gain."""
@@ -78,17 +82,21 @@ class Asking:
 
     def candidates(self, among: Array, count: int = CANDIDATES) -> Array:
         """The best of each source in turn."""
-        shares, word_cosines, sentence_cosines = self.found
+        shares, formula, feedback, word_cosines, sentence_cosines = self.found
         is_definition = self.view.store.rows.flags[: len(among)] & lemmas.DEFINITION > 0
         sources = [
             self.best(shares[:, ANYWHERE], count, among, 0.05),
             self.best(shares[:, ANYWHERE], count, among & is_definition, 0.25),
             self.best(shares[:, IN_NAME], count, among, 0.25),
             self.best(shares[:, IN_DOCSTRING], count, among, 0.1),
-            self.best(word_cosines, count, among, 0.05),
+            self.best(word_cosines, count // 2, among, 0.1),
+            self.best(formula + shares[:, ANYWHERE] * (formula > 0), count, among, 0.2),
+            self.best(feedback, count // 8, among),
         ]
         if sentence_cosines is not None:
-            sources.append(self.best(sentence_cosines, count, among))
+            sources.append(self.best(sentence_cosines, count, among, 0.05))
+            both = sentence_cosines + shares[:, ANYWHERE] / 2
+            sources.append(self.best(both, count, among & is_definition, 0.15))
         return in_turn(sources, count)
 
 
@@ -150,13 +158,31 @@ class Searcher:
         is_definition = self.store.rows.flags[: len(asking.findable)] & lemmas.DEFINITION > 0
         shares = asking.found.shares[:, IN_DOCSTRING]
         members = asking.best(shares, _GLOSSED, asking.findable & is_definition, 0.5)
-        words, runs = asking.compare(members).words, self.lexicon.runs
+        words = asking.compare(members, asking.query.spellings).words
         explained = words[:, :, [TITLE, LEAD]].max(2) * (words[:, :, NAME] == 0)
-        for row, weights in zip(members, explained * asking.query.rarities, strict=True):
-            entries = runs.entries[runs.start[row] : runs.stop[row]]
+        terms = self.lexicon.wholes(members).tolist()
+        for term, weights in zip(terms, explained * asking.query.rarities, strict=True):
             if weights.max(initial=0) > 0:
-                term = int(entries[entries & FIELD_MASK == WHOLE][0]) >> FIELD_BITS
                 asking.query.allow(int(weights.argmax()), [(term, _GLOSS_WEIGHT)])
+
+    def _feed_back(self, asking: Asking) -> None:
+        """A definition that many of the best matches are built on may be what is meant."""
+        found, rows, named = asking.found, self.store.rows, asking.view.seen.premise_named
+        likeness = found.shares[:, IN_DOCSTRING] + found.shares[:, ANYWHERE]
+        if found.sentence_cosines is not None:
+            likeness += 2 * found.sentence_cosines.clip(min=0)
+        starts = rows.mentions_start
+        runs = [
+            rows.mentions[starts[row] : starts[row + 1]]
+            for row in asking.best(likeness, _FED_BACK, asking.findable).tolist()
+        ]
+        members, counts = np.unique(
+            -2 - named[np.concatenate([starts[:0], *runs])], return_counts=True
+        )
+        members, counts = members[members >= 0], counts[members >= 0]
+        is_own = rows.flags[members] & lemmas.INSTANCE == 0
+        rarity = np.log((len(asking.findable) / 4 + 1) / (1 + asking.sight.users(members))).clip(0)
+        found.feedback[members] = counts * is_own * rarity / 4
 
     def ask(self, view: View, text: str, with_sentences: bool) -> Asking:
         """The view's imports must be loaded, and `with_sentences` their docstrings too."""
@@ -178,10 +204,14 @@ class Searcher:
             self.docstrings.declare(own)
             vector = self.docstrings.encoder.encode([text])[0]
             sentence_cosines = self.docstrings.vectors.cosines(vector, findable)
-        found = Found(scan(), word_cosines, sentence_cosines)
+        rarities = sight.rarity[query.formula.term].clip(max=9)
+        formula = matching.scan(lexicon.tables, query.formula, rarities, len(findable))[:, ANYWHERE]
+        feedback = np.zeros(len(findable), np.float32)
+        found = Found(scan(), formula.copy(), feedback, word_cosines, sentence_cosines)
         asking = Asking(view, sight, query, lexicon, findable, found)
         self._gloss(asking)
         asking.found = found._replace(shares=scan())
+        self._feed_back(asking)
         return asking
 
     def _ranked(self, part: str, members: Array, described: Array) -> Ranked:
@@ -194,7 +224,7 @@ class Searcher:
     def meant(self, asking: Asking, lemmas_only: bool = False) -> Ranked:
         """The declarations that the words describe."""
         among = asking.findable & (asking.view.seen.state >= LOGIC if lemmas_only else True)
-        members = asking.candidates(among)
+        members = asking.candidates(among & bool(asking.query.terms))
         return self._ranked("search", members, asking.describe(members))
 
     def describe_needs(self, asking: Asking) -> tuple[Array, Array]:

@@ -1,5 +1,8 @@
 """What a search can find from a file's imports, and the statistics of just that."""
 
+import zlib
+from collections.abc import Sequence
+
 import numpy as np
 
 from daps.jit import Array, jit
@@ -38,17 +41,31 @@ class Sight:
         self.findable &= runs.stop[:size] > runs.start[:size]
         members, spellings = np.flatnonzero(self.findable), list(lexicon.numbers.items())
         # The last of each stands for all that is numbered later.
-        self._frequency = np.zeros(len(lexicon.numbers) + 1, np.int64)
+        self._frequency = np.zeros(len(lexicon) + 1, np.int64)
         self._users = np.zeros(store.names.count + 2, np.int64)
         _count(rows, runs, members, self._frequency, self._users)
         self.rarity = np.log((len(members) + 2) / (self._frequency + 1)).astype(np.float32)
-        is_common = (self._frequency >= _LEAST_COMMON).tolist()
+        is_common = self._frequency >= _LEAST_COMMON
+        spaces = rows.namespace[members]
+        self._spaces, self._space_sizes = np.unique(
+            np.append(spaces, [0, 2**32 - 1]), return_counts=True
+        )
         self.common_terms = sorted(term for term, number in spellings if is_common[number])
         self._lexicon = lexicon
+
+    def namespace_sizes(self, names: Sequence[str]) -> Array:
+        """How many imported declarations are named after each of these."""
+        hashes = np.array([zlib.crc32(name.encode()) for name in names], np.int64)
+        places = np.searchsorted(self._spaces, hashes)
+        return self._space_sizes[places] * (self._spaces[places] == hashes)  # type: ignore[no-any-return]
 
     def frequency(self, term: str) -> int:
         """How many imported declarations have it."""
         return int(self._frequency.take(self._lexicon.numbers.get(term, 1 << 62), mode="clip"))
+
+    def staters(self, members: Array) -> Array:
+        """How many imported declarations have each one's last component, in any field."""
+        return self._frequency.take(self._lexicon.wholes(members), mode="clip")
 
     def users(self, members: Array) -> Array:
         """How many imported proofs and bodies have each of these."""

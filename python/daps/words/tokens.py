@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from daps.jit import Array, jit
+from daps.words.formulas import RUNS
 from daps.words.lexicon import (
     CONCLUSION,
     CONTEXT,
@@ -69,12 +70,12 @@ class RowReader:
     """A declaration's tokens leave out its docstring, since most have none."""
 
     def __init__(self, lexicon: Lexicon) -> None:
-        self._lexicon, self._hashes = lexicon, np.zeros(0, np.int64)
+        self._lexicon, self._hashes = lexicon, np.zeros(RUNS, np.int64)
 
     def __call__(self, members: Array) -> Array:
         runs, numbers, hashes = self._lexicon.runs, self._lexicon.numbers, self._hashes
-        if len(hashes) < len(numbers):
-            more = np.fromiter(map(_hash, list(numbers)[len(hashes) :]), np.int64)
+        if len(hashes) < len(self._lexicon):
+            more = np.fromiter(map(_hash, list(numbers)[len(hashes) - RUNS :]), np.int64)
             self._hashes = hashes = np.concatenate([hashes, more])
         tokens = np.zeros((len(members), TOKENS), np.int64)
         _place(runs, members, hashes, tokens)

@@ -1,0 +1,142 @@
+"""The search by words, through Lean, the editor, the shell and the client."""
+
+import pytest
+from daps import DapsError
+from daps.words import formulas
+from daps.words.sentences import SentenceEncoder
+from daps.words.terms import terms_of
+from workspace import report
+
+LIBRARY = """/-- A vehicle that carries ill people to the hospital. <b>[bold]</b> -/
+structure Amb where
+  /-- How many stretchers fit. -/
+  room : Nat
+/-- **Quokka's lemma**. -/
+theorem q_main (n : Nat) : n - n = 0 := by omega
+opaque wombatWeight : Nat → Nat
+axiom first (a b : Nat) : wombatWeight (a + b) = wombatWeight a + wombatWeight b
+axiom second (a : Nat) : wombatWeight a ∣ wombatWeight a ^ 2 + a
+@[deprecated first (since := "2020")] axiom wombatWeight_old : wombatWeight 0 = 0
+private axiom wombatWeight_hidden : wombatWeight 1 = 0
+"""
+
+
+@pytest.fixture(scope="module")
+def project(odd_workspace):
+    odd_workspace.lake_project({"Lib.lean": LIBRARY})
+    odd_workspace.command("lake", "build")
+    return odd_workspace
+
+
+@pytest.fixture(scope="module")
+def encoder():
+    try:
+        return SentenceEncoder()
+    except DapsError as error:
+        pytest.skip(f"there is no sentence encoder: {error}")
+
+
+def names(client, words, **options):
+    return [hit.name for hit in client.search(words, **options).hits]
+
+
+def shown(text):
+    assert text.startswith("Found, best first:"), text
+    return [
+        line.split(" : ")[0]
+        for line in text.split("\n")[1:]
+        if " : " in line[:80] and line[0] != " "
+    ]
+
+
+def test_latex_notation_and_names_are_read_alike():
+    assert terms_of(r"$a \le b \cup c$") == terms_of("`a ≤ b ∪ c`") == ["le", "union"]
+    assert "gcd" in terms_of("the Greatest Common Divisor")
+    assert terms_of("Hölder") == terms_of("holder")
+    assert {*formulas.of_text(r"$(a+b)^2 \le 2ab$")} == {
+        *formulas.of_text("(x + y) ^ 2 ≤ 2 * x * y")
+    }
+    assert {*formulas.of_text("a + b = b + a")} != {*formulas.of_text("a + b = a + b")}
+
+
+@pytest.mark.parametrize(
+    ("words", "wanted"),
+    [
+        ("multiplication of natural numbers is commutative", "Nat.mul_comm"),
+        ("reversing a list twice", "List.reverse_reverse"),
+        (r"$\gcd(m, n) \mid m$ for $m, n \in \mathbb{N}$", "Nat.gcd_dvd_left"),
+        ("List.lenght_apend", "List.length_append"),
+        ("greatest common divisor", "Nat.gcd"),
+        ("Quokka's lemma", "q_main"),
+        ("stretchers", "Amb"),
+        ("wombat weight of a sum is the sum of the weights", "first"),
+        ("wombat weight divides its square plus the number", "second"),
+    ],
+)
+def test_each_kind_of_words_finds_its_declaration(project, words, wanted):
+    assert wanted in names(project.client, words, count=5)
+
+
+def test_the_encoder_finds_a_paraphrase(project, encoder):
+    found = project.client.search("ambulance for transporting patients")
+    assert found.lack is None and found.hits[0].name == "Amb"
+    assert found.hits[0].module == "Lib" and found.hits[0].statement == "Type"
+
+
+def test_only_usable_names_are_found(project):
+    found = names(project.client, "wombatWeight old hidden", count=200)
+    assert "wombatWeight" in found and not {"wombatWeight_old", "wombatWeight_hidden"} & {*found}
+    assert not {"Amb.rec", "Amb.casesOn"} & {*names(project.client, "Amb.rec casesOn", count=200)}
+    assert "q_main" not in names(project.client, "Quokka's lemma", imports=["Init"], count=200)
+
+
+def test_a_problem_gets_the_lemmas_that_a_proof_needs(project):
+    problem = "Show that the length of the reverse of two appended lists is the sum of the lengths."
+    hits = project.client.search(problem, premises=True, count=32).hits
+    assert {"List.length_append", "List.length_reverse"} & {hit.name for hit in hits}
+    assert "List.reverse" not in {hit.name for hit in hits}
+    assert [hit.score for hit in hits] == sorted((hit.score for hit in hits), reverse=True)
+
+
+def test_the_shell_shows_a_docstring_as_text(project):
+    text = project.daps("search", "vehicle", "hospital", "-k", 1).stdout
+    assert text.startswith("Amb : Type\n") and "<b>[bold]</b>" in text
+    assert report(project.daps("search", "q_main", "--json"))["hits"][0]["name"] == "q_main"
+
+
+def test_odd_words_get_an_answer_or_a_clear_refusal(project):
+    for words in ("", "   ", "$$$ \\", "\ufeff𝔸\r\n", "((((" * 900, "a = " * 900):
+        assert len(names(project.client, words)) <= 10
+    assert not names(project.client, "")
+    with pytest.raises(DapsError, match="at most 4000 characters"):
+        project.client.search("word " * 1000)
+    with pytest.raises(DapsError, match="from 1 to 200"):
+        project.client.search("word", count=0)
+
+
+def test_the_command_sees_unsaved_text_above_it_and_nothing_below(workspace):
+    def found(above, below=""):
+        editor.type("A.lean", f'import Daps\n{above}\n#daps_search 3 "pelican beak"\n{below}')
+        (message,) = editor.diagnostics("A.lean")
+        return shown(message["message"]) if message["message"].startswith("Found") else []
+
+    lemma = "/-- A pelican's beak. -/\ntheorem {} : 1 = 1 := rfl\n"
+    with workspace.editor() as editor:
+        assert found(lemma.format("one"))[0] == "one"
+        assert found(lemma.format("two"))[0] == "two"
+        assert not {"one", "two"} & {*found("", lemma.format("two"))}
+
+
+def test_without_the_encoder_it_still_finds_and_says_what_it_lacks(alone, tmp_path):
+    alone.daps("serve", "--detach", DAPS_SENTENCES=str(tmp_path / "absent"))
+    found = alone.client.search("addition of natural numbers is associative", imports=["Init"])
+    assert "Nat.add_assoc" in [hit.name for hit in found.hits]
+    assert "without its sentence encoder" in found.lack and "absent" in found.lack
+
+
+def test_a_hint_may_be_a_sentence(workspace):
+    goal, hint = (
+        "∀ f : Nat → Nat, f 1 = f 2",
+        "the greatest common divisor divides its left argument",
+    )
+    assert "Nat.gcd_dvd_left" in workspace.select("import Daps", goal, f'3 "{hint}"')
