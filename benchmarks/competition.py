@@ -20,7 +20,7 @@ from daps.rank.analogy import tree_of
 from daps.rank.model import Model
 from daps.rank.ranker import Ranker
 from daps.rank.search import citations
-from daps.words.docstrings import Docstrings
+from daps.words.meanings import Meanings
 from daps.words.searcher import Searcher
 from daps.words.sentences import SentenceEncoder
 from speed import Bench
@@ -54,8 +54,8 @@ class Selectors:
         self.ranker, self.dense = Ranker(model), corpus.dense_index(model)
         self.searcher = searcher = Searcher(store, model)
         searcher.load(corpus.outlines)
-        searcher.docstrings = Docstrings(searcher.lexicon, SentenceEncoder(), corpus.shards.folder)
-        searcher.docstrings.load(list(store.shard_rows))
+        searcher.meanings = Meanings(searcher.lexicon, SentenceEncoder(), corpus.shards.folder)
+        searcher.meanings.load(list(store.shard_rows))
         premises = np.flatnonzero(self.view.seen.state == PREMISE)
         self.most_used = premises[np.argsort(-searcher.sight(imported).users(premises))]
 
@@ -75,7 +75,10 @@ def main() -> None:
     parser.add_argument("proofs", type=Path, help="JSON lines: name, and theorem with its proof")
     parser.add_argument("--problems", type=int, default=150)
     arguments = parser.parse_args()
-    informal, proofs = by_name(arguments.informal, "problem_name"), by_name(arguments.proofs, "name")
+    informal, proofs = (
+        by_name(arguments.informal, "problem_name"),
+        by_name(arguments.proofs, "name"),
+    )
     names = sorted(proofs.keys() & informal.keys(), key=shuffled)[: arguments.problems]
     with Client(arguments.project) as client, tempfile.TemporaryDirectory() as scratch:
         corpus = compiled(client, Path(scratch), [proofs[name]["theorem"] for name in names])

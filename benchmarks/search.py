@@ -16,8 +16,8 @@ from daps.evaluate.corpus import Corpus, split_of
 from daps.evaluate.metrics import ratio_interval
 from daps.jit import Array
 from daps.rank.model import Model
-from daps.words.docstrings import Docstrings
 from daps.words.lexicon import FIELD_BITS
+from daps.words.meanings import Meanings
 from daps.words.searcher import Searcher
 from daps.words.sentences import SentenceEncoder
 from daps.words.terms import terms_of
@@ -125,8 +125,8 @@ def main() -> None:
             times.append(1000 * (time.perf_counter() - started))
     searcher = Searcher(corpus.store, Model.load())
     searcher.load(corpus.outlines)
-    searcher.docstrings = Docstrings(searcher.lexicon, SentenceEncoder(), corpus.shards.folder)
-    searcher.docstrings.load(list(corpus.store.shard_rows))
+    searcher.meanings = Meanings(searcher.lexicon, SentenceEncoder(), corpus.shards.folder)
+    searcher.meanings.load(list(corpus.store.shard_rows))
     report: dict[str, object] = {
         "modules": len(corpus.outlines),
         "declarations": int(searcher.ask(corpus.view_of_all(), "", False).findable.sum()),

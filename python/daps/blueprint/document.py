@@ -74,7 +74,7 @@ class Document:
                 return
 
     def finish(self) -> None:
-        """Ends the LaTeX. Docstrings may still be read afterwards."""
+        """Ends the LaTeX. Meanings may still be read afterwards."""
         self._close(1)
         self._headings, self._has_ended = {}, False
 

@@ -10,6 +10,7 @@ from daps.blueprint.edges import edges
 from daps.blueprint.nodes import Blueprint, Node
 from daps.jit import Array
 from daps.library import lemmas
+from daps.library.runs import runs_of_rows
 from daps.library.store import Store
 
 
@@ -38,12 +39,6 @@ def rows_by_name(store: Store) -> dict[str, int]:
     return {lemmas.user_name(store.name(row)): row for row in order}
 
 
-def _runs(values: Array, starts: Array, members: Array) -> Array:
-    counts = starts[members + 1] - starts[members]
-    offsets = np.repeat(starts[members] - lemmas.starts_of(counts)[:-1], counts)
-    return values[offsets + np.arange(counts.sum())]  # type: ignore[no-any-return]
-
-
 class _Dependencies:
     """What proofs and bodies rest on."""
 
@@ -58,7 +53,9 @@ class _Dependencies:
         reached = np.zeros(len(is_passed), bool)
         while len(frontier):
             columns = (rows.uses, rows.uses_start), (rows.mentions, rows.mentions_start)
-            used = self._named[np.concatenate([_runs(*column, frontier) for column in columns])]
+            used = self._named[
+                np.concatenate([runs_of_rows(*column, frontier) for column in columns])
+            ]
             used = np.unique(used[(used >= 0) & ~reached[used]])
             reached[used] = True
             frontier = used[is_passed[used]]

@@ -54,7 +54,7 @@ class _Library:
     @cached_property
     def _searcher(self) -> Searcher:
         searcher = Searcher(self.corpus.store, self._model.for_words())
-        searcher.load(self.corpus.outlines)
+        searcher.load(self.corpus.outlines, self.corpus.shards.folder)
         return searcher
 
     @cached_property

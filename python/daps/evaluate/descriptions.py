@@ -12,7 +12,7 @@ from daps.evaluate.corpus import Corpus
 from daps.library import lemmas, terms
 from daps.rank.analogy import tree_of
 from daps.rank.text import Printer
-from daps.words.terms import terms_of
+from daps.words.terms import first_sentence, terms_of
 
 _MODULE_DOCSTRING = re.compile(r"^/-!(.*?)-/", re.DOTALL | re.MULTILINE)
 # As in "* `foo x`: the foo of `x`", up to the next item or blank line.
@@ -20,11 +20,10 @@ _LISTED = re.compile(
     r"^ *[*-] +`([\w.']+)[^`]*` *(?::|is\b|says\b|states\b|-)(.*(?:\n(?! *[*-] |\s*$|#).*)*)",
     re.MULTILINE,
 )
-_SENTENCE_END = re.compile(r"(?<=[^\s.]{2})\.\s|\n\n")
 _BOLD = re.compile(r"\*\*(.+?)\*\*")
 # These say where a lemma stands, and not what it states.
 _ASIDE = re.compile(
-    r"(?i)^(alias|see |use |internal|implementation|auxiliary|helper)|\b(version|variant) of\b"
+    r"(?i)^(\W*alias|see |use |internal|implementation|auxiliary|helper)|\b(version|variant) of\b"
 )
 _CODE = re.compile(r"`[^`]*`")
 
@@ -58,7 +57,7 @@ def from_docstrings(corpus: Corpus, module: str) -> Iterator[Description]:
     store = corpus.store
     for row in findable_rows(corpus, module):
         if docstring := store.docstring(row):
-            lead = _SENTENCE_END.split(docstring.strip(), maxsplit=1)[0]
+            lead = first_sentence(docstring)[0]
             if _is_telling(text := _without_name(lead, store.name(row))):
                 yield Description(text, row, module)
 

@@ -9,74 +9,26 @@ from daps.blueprint.nodes import Blueprint
 from daps.blueprint.splits import restricted
 from daps.evaluate import descriptions
 from daps.evaluate.corpus import Corpus, shuffled, split_of
-from daps.evaluate.descriptions import Description, SourceOf
+from daps.evaluate.descriptions import SourceOf
 from daps.jit import Array
 from daps.library import lemmas
 from daps.model import pairing, stages
 from daps.model.examples import Example, Examples, open_examples, write_examples
 from daps.model.nodes import nodes_job
 from daps.model.parts import Parts
+from daps.model.queries import Paraphraser, Queries
 from daps.model.wording import CandidateRanker, WordEncoder
 from daps.rank.model import Model
-from daps.rank.text import Printer
 from daps.words import columns
-from daps.words.docstrings import Docstrings
+from daps.words.meanings import Meanings
 from daps.words.searcher import NEED_COLUMNS, Searcher, padded
 from daps.words.sentences import SentenceEncoder
 
 # The share of queries that are asked without the sentence encoder.
 _WITHOUT_SENTENCES = 0.2
-# Of the documented theorems and definitions, those that are looked for without their docstring.
-_HIDDEN_THEOREMS, _HIDDEN_DEFINITIONS = 0.8, 0.15
 _GROUP = 200
 _SPLITS = ("train", "validation")
 WORD_FILES = ("words.onnx", "search.onnx", "needs.onnx", "nodes.onnx")
-
-
-def _shortened(description: Description, rng: np.random.Generator) -> Description:
-    """People type less than they write in a docstring."""
-    words = description.text.split()
-    kept = [word for word in words[: rng.integers(4, 16)] if rng.random() > 0.15]
-    return description._replace(text=" ".join(kept or words))
-
-
-class _Queries:
-    """What the rankers are asked in some modules. The encoder lacks the `unlearned` ones."""
-
-    def __init__(
-        self,
-        corpus: Corpus,
-        modules: Sequence[str],
-        unlearned: Sequence[str],
-        source_of: SourceOf,
-        blueprints: Sequence[Blueprint],
-    ) -> None:
-        rng, store = np.random.default_rng(0), corpus.store
-        listed = [d for m in modules for d in descriptions.from_overviews(corpus, m, source_of)]
-        listed += [d for m in modules for d in descriptions.from_titles(corpus, m)]
-        listed += descriptions.from_blueprints(corpus, blueprints)
-        self.documented = [d for m in unlearned for d in descriptions.from_docstrings(corpus, m)]
-        is_definition = store.rows.flags & lemmas.DEFINITION > 0
-        shares = np.where(is_definition, _HIDDEN_DEFINITIONS, _HIDDEN_THEOREMS)
-        shares[[description.row for description in listed]] = 0
-        hidden = [d for d in self.documented if rng.random() < shares[d.row]]
-        # A twin that an attribute made has nearly the same docstring.
-        commands = store.rows.shard.astype(np.int64) << 32 | store.commands
-        twins = np.isin(commands, commands[[description.row for description in hidden]])
-        self.undocumented = set(np.flatnonzero(twins).tolist())
-        self.all = [*listed, *(_shortened(d, rng) for d in listed), *hidden]
-        rows = np.array([row for m in modules for row in descriptions.findable_rows(corpus, m)])
-        users = np.bincount(store.rows.uses, minlength=store.names.count + 1)
-        users += np.bincount(store.rows.mentions, minlength=store.names.count + 1)
-        fame = np.log1p(users[store.rows.name_number[rows]]) + 0.1
-        drawn = rng.choice(rows, len(self.all) // 3, p=fame / fame.sum()).tolist()
-        printer = Printer(store)
-        for number, row in enumerate(drawn):
-            if number % 2 and not is_definition[row]:
-                text = descriptions.formula(corpus, printer, row)
-            else:
-                text = descriptions.misremembered(store.name(row), rng)
-            self.all.append(Description(text, row, ""))
 
 
 def _example(described: Array, members: Array, labels: Array) -> Example:
@@ -92,6 +44,8 @@ class InformalTraining:
         blueprints: Sequence[Blueprint],
         parts: Parts,
     ) -> None:
+        self._sentences = SentenceEncoder()
+        paraphraser = Paraphraser(corpus, self._sentences)
         self._corpus, self._parts = corpus, parts
         self._all_blueprints = blueprints
         self._model = Model("", None, {}, parts.files)
@@ -104,14 +58,19 @@ class InformalTraining:
         self._encoder_modules = [module for module in own if shuffled(module) % 5 < 3]
         unlearned = self._modules | {"train": sorted({*own} - {*self._encoder_modules})}
         self._queries = {
-            split: _Queries(
-                corpus, self._modules[split], unlearned[split], source_of, self._blueprints[split]
+            split: Queries(
+                corpus,
+                self._modules[split],
+                unlearned[split],
+                source_of,
+                self._blueprints[split],
+                paraphraser,
             )
             for split in _SPLITS
         }
-        hidden = set().union(*(queries.undocumented for queries in self._queries.values()))
+        rewritten = self._queries["train"].rewritten | self._queries["validation"].rewritten
         parts.fitter.on_progress("reading names and docstrings", 0, 0)
-        self._searcher = Searcher(corpus.store, self._model, hidden)
+        self._searcher = Searcher(corpus.store, self._model, rewritten)
         self._searcher.load(corpus.outlines)
 
     def _export(self, part: str, network: torch.nn.Module, example: Array, axes: int = 0) -> None:
@@ -191,15 +150,15 @@ class InformalTraining:
         room = {module: len(rows) for module, rows in texts.items()}
         return self._examples(f"{split}-needs", NEED_COLUMNS, room, make)
 
-    def run(self, sentences: SentenceEncoder) -> None:
+    def run(self) -> None:
         corpus, searcher, parts = self._corpus, self._searcher, self._parts
-        job, example = nodes_job(self._all_blueprints, sentences, parts.fitter.seed)
+        job, example = nodes_job(self._all_blueprints, self._sentences, parts.fitter.seed)
         parts.fit(job)
         parts.export("nodes", job.network, example)
         self._encode()
         if parts.is_first:
-            parts.fitter.on_progress("encoding docstrings", 0, 0)
-            searcher.docstrings = Docstrings(searcher.lexicon, sentences, corpus.shards.folder)
-            searcher.docstrings.load(list(corpus.store.shard_rows))
+            parts.fitter.on_progress("encoding names and docstrings", 0, 0)
+            searcher.meanings = Meanings(searcher.lexicon, self._sentences, corpus.shards.folder)
+            searcher.meanings.load(list(corpus.store.shard_rows))
         self._rank("search", columns.COLUMNS, self._search_examples)
         self._rank("needs", NEED_COLUMNS, self._need_examples)

@@ -45,7 +45,6 @@ from daps.rank.model import DEFAULT_MODEL, Model
 from daps.rank.neighbourhoods import CENTRES, NODE_COLUMNS, NODES
 from daps.rank.ranker import Ranker
 from daps.rank.readers import reader_for
-from daps.words.sentences import SentenceEncoder
 
 _VALIDATION_GOALS = 3000
 _DEPENDENCY_GOALS = 10_000
@@ -242,7 +241,7 @@ class _Training:
     def read_words(self, source_of: SourceOf, blueprints: Sequence[Blueprint]) -> None:
         """Stage 3."""
         if blueprints:
-            InformalTraining(self.corpus, source_of, blueprints, self.parts).run(SentenceEncoder())
+            InformalTraining(self.corpus, source_of, blueprints, self.parts).run()
         if self.start:
             kept = self.start.files if self.recipe.words_only else WORD_FILES
             self.files |= {

@@ -17,11 +17,11 @@ from daps.rank.warmup import smallest_view
 from daps.server.contexts import Context
 from daps.server.protocol import Fields
 from daps.words import columns, lifting
-from daps.words.docstrings import Docstrings
+from daps.words.meanings import Meanings
 from daps.words.searcher import Searcher
 from daps.words.sentences import SentenceEncoder
 
-_WITHOUT_ENCODER = "without its sentence encoder, the search misses paraphrases of docstrings"
+_WITHOUT_ENCODER = "without its sentence encoder, the search misses some paraphrases"
 
 
 class Words:
@@ -44,16 +44,16 @@ class Words:
 
     def _read(self, context: Context) -> None:
         self._compiled.result()
-        self._searcher.load(context.progress.outlines)
+        self._searcher.load(context.progress.outlines, self._cache)
         self._searcher.sight(context.imported.result())
 
     def _load_encoder(self) -> None:
         searcher = self._searcher
-        searcher.docstrings = Docstrings(searcher.lexicon, SentenceEncoder(), self._cache)
+        searcher.meanings = Meanings(searcher.lexicon, SentenceEncoder(), self._cache)
 
     def _encode(self, context: Context) -> None:
-        if docstrings := self._searcher.docstrings:
-            docstrings.load([outline.key for outline in context.progress.outlines.values()])
+        if meanings := self._searcher.meanings:
+            meanings.load([outline.key for outline in context.progress.outlines.values()])
 
     def progress(self, context: Context) -> str | None:
         """What the first words in a context still wait for."""
@@ -68,10 +68,11 @@ class Words:
         context.encoded = context.encoded or self._encoding.submit(self._encode, context)
         if context.encoded.done():
             return context.encoded.result()
-        if not (docstrings := self._searcher.docstrings):
+        if not (meanings := self._searcher.meanings):
             return "fetching the sentence encoder"
         keys = {outline.key for outline in context.progress.outlines.values()}
-        return f"encoding docstrings, {len(keys & docstrings.loaded)} of {len(keys)} modules done"
+        done = len(keys & meanings.loaded)
+        return f"encoding names and docstrings, {done} of {len(keys)} modules done"
 
     def _lack(self, context: Context) -> str | None:
         if progress := self.encoding_progress(context):

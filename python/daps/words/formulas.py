@@ -9,7 +9,7 @@ import zlib
 import numpy as np
 
 from daps.jit import Array, jit
-from daps.library import terms
+from daps.library import lemmas, terms
 from daps.library.postings import Rows
 from daps.library.terms import BINDER, END, SYMBOL
 from daps.rank.analogy import tree_of
@@ -80,11 +80,11 @@ def runs_of(signs: Array, out: Array) -> int:
 
 @jit
 def of_statements(rows: Rows, members: Array, symbols: Array, spellings: Array) -> Array:
-    """The runs of each row's conclusion, and then -1. `symbols` is sorted."""
+    """The runs of each row's conclusion or body, and then -1. `symbols` is sorted."""
     found = np.full((len(members), MAX_RUNS), -1, np.int64)
     for place, row in enumerate(members):
         tree = tree_of(rows.statement, rows.statement_start, row)
-        root = terms.conclusion_of(tree, 0)
+        root = 0 if rows.flags[row] & lemmas.DEFINITION else terms.conclusion_of(tree, 0)
         # At each node: a sign that ends the term before it, one that joins the two, and its own.
         signs = np.zeros((len(tree) + 1, 3), np.int64)
         for node in range(root, min(len(tree), root + _MAX_SIGNS)):
@@ -107,6 +107,8 @@ def of_statements(rows: Rows, members: Array, symbols: Array, spellings: Array) 
 
 def of_text(text: str) -> Array:
     """The distinct runs of each formula in a text."""
+    if not _RELATION.search(text):
+        return np.zeros(0, np.int64)
     text = _FRACTION.sub(r"\1/", text)
     text = _INLINE.sub(lambda math: _LETTERS.sub(lambda run: " ".join(run[0]), math[0]), text)
     found, variables = [np.zeros(0, np.int64)], dict[str, int]()

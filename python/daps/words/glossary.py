@@ -244,3 +244,20 @@ ufd uniquefactorizationmonoid
 setoid equivalence
 ring semiring
 """
+
+# How to say a name's word aloud.
+IN_FULL = """
+eq:equals ne:not-equal le:at-most lt:less-than iff:if-and-only-if forall:for-all add:plus
+sub:minus mul:times div:divided-by mod:modulo pow:power inv:inverse neg:negative dvd:divides
+smul:scalar-multiple abs:absolute-value sqrt:square-root sq:square prod:product tsum:infinite-sum
+deriv:derivative fderiv:derivative tendsto:limit nhds:neighborhood mem:in inter:intersection
+sdiff:difference compl:complement card:cardinality sup:supremum inf:infimum bot:bottom
+comp:composition hom:homomorphism equiv:equivalence iso:isomorphism modeq:congruent nat:natural
+int:integer rat:rational comm:commutative assoc:associative inj:injective surj:surjective
+bij:bijective mono:monotone symm:symmetric trans:transitive refl:reflexive distrib:distributive
+bdd:bounded pos:positive nonneg:nonnegative finset:finite-set fintype:finite-type ker:kernel
+finsupp:finitely-supported perm:permutation conj:conjugate succ:successor alg:algebra
+rel:relation fun:function gcd:greatest-common-divisor lcm:least-common-multiple coeff:coefficient
+poset:partial-order finrank:dimension aut:automorphism lub:least-upper-bound
+glb:greatest-lower-bound char:characteristic
+"""

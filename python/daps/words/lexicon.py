@@ -4,7 +4,7 @@ import itertools
 import re
 import threading
 from collections import defaultdict
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -13,12 +13,13 @@ import numpy as np
 from daps.jit import Array, jit
 from daps.library import lemmas, terms
 from daps.library.postings import Postings, Rows
+from daps.library.runs import joined_runs
 from daps.library.store import Column, Store
 from daps.library.terms import SYMBOL, TYPE
 from daps.rank.analogy import tree_of
 from daps.rank.unfolding import rows_defining
 from daps.words import formulas
-from daps.words.terms import pieces, terms_of, whole
+from daps.words.terms import first_sentence, pieces, terms_of, whole
 
 # Where a term stands. WHOLE is a name's last component in one piece. TITLE is a docstring's bold
 # words, and LEAD its first sentence. For a definition, CONCLUSION and CONTEXT are of its body.
@@ -34,7 +35,7 @@ _NUMERALS = ("zero", "one", "two", "three", "four")
 _RECENT_ROWS = 4000
 _ROWS_PER_STEP = 8192
 _BOLD = re.compile(r"\*\*(.+?)\*\*", re.DOTALL)
-_SENTENCE_END = re.compile(r"(?<=[^\s.]{2})\.\s|\n\n")
+_MATCHER = re.compile(r"\.match_\d")
 _GENERATED = re.compile(
     r"\.(?:rec|recOn|casesOn|b?recOn|below|ndrec|ndrecOn|ctorIdx|toCtorIdx|ctorElim|ctorElimType"
     r"|noConfusionType|elim|mk|rec_\d+|below_\d+|brecOn_\d+)$"
@@ -148,10 +149,10 @@ def _table(runs: list[list[int]]) -> Table:
 
 
 class Lexicon:
-    """It reads the `undocumented` rows as if they had no docstring, which training needs."""
+    """Training has it read other docstrings for some rows, which are `rewritten`."""
 
-    def __init__(self, store: Store, undocumented: Container[int] = ()) -> None:
-        self.store, self.undocumented = store, undocumented
+    def __init__(self, store: Store, rewritten: Mapping[int, str] | None = None) -> None:
+        self.store, self.rewritten = store, rewritten or {}
         # Threads can share it, since a new term gets its number in one step.
         self.numbers: dict[str, int] = defaultdict(itertools.count(formulas.RUNS).__next__)
         self._entries = Column(np.zeros(1, np.int32), 0)
@@ -168,7 +169,7 @@ class Lexicon:
         return [self.numbers[term] << FIELD_BITS | field for term in found]
 
     def docstring(self, row: int) -> str:
-        return "" if row in self.undocumented else self.store.docstring(row)
+        return self.rewritten[row] if row in self.rewritten else self.store.docstring(row)
 
     def rows_named(self, name: str) -> list[int]:
         """Visible or not."""
@@ -188,8 +189,7 @@ class Lexicon:
 
     def terms_in(self, members: Array) -> set[int]:
         entries, start, stop = self.runs
-        runs = [entries[start[row] : stop[row]] for row in members.tolist()]
-        return set((np.concatenate([entries[:0], *runs]) >> FIELD_BITS).tolist())
+        return set((joined_runs(entries, start[members], stop[members]) >> FIELD_BITS).tolist())
 
     def _name_entries(self, row: int) -> list[int]:
         space, _, last = lemmas.user_name(self.store.name(row)).rpartition(".")
@@ -210,10 +210,12 @@ class Lexicon:
     def _own_entries(self, row: int, module: str) -> list[int]:
         entries = self._name_entries(row) + self._of_name(module.partition(".")[2], MODULE)
         if text := self.docstring(row)[:_DOCSTRING_CHARACTERS]:
-            lead, *rest = _SENTENCE_END.split(text, maxsplit=1)
-            for field, parts in ((TITLE, _BOLD.findall(text)), (LEAD, [lead]), (DOC, rest)):
+            lead, rest = first_sentence(text)
+            for field, parts in ((TITLE, _BOLD.findall(text)), (LEAD, [lead]), (DOC, [rest])):
                 for part in parts:
                     entries += self._tag(terms_of(part), field)
+            if self.store.rows.flags[row] & lemmas.DEFINITION:
+                entries += (formulas.of_text(lead) << FIELD_BITS | FORMULA).tolist()
             entries += self._tag(terms_of(self._of_fields(row)[:_DOCSTRING_CHARACTERS]), DOC)
         return entries
 
@@ -221,8 +223,9 @@ class Lexicon:
         store = self.store
         with store.lock:
             rows, (constants, met) = store.rows, _constants(store.rows, store.postings, members)
-        for place in np.flatnonzero(constants[:, 0] == -1).tolist():
-            if _GENERATED.search(store.name(members[place])):
+        for place in np.flatnonzero(rows.flags[members] & lemmas.DEFINITION).tolist():
+            name = store.name(members[place])
+            if _MATCHER.search(name) or (constants[place, 0] == -1 and _GENERATED.search(name)):
                 constants[place, 0] = -2
         own = [
             [] if first == -2 else self._own_entries(row, modules.get(shard, ""))
@@ -256,19 +259,26 @@ class Lexicon:
         """Reads those of the rows that are new, and returns them. `modules` is by shard number."""
         unusable = lemmas.PLUMBING | lemmas.DEPRECATED
         members = members[self.store.rows.flags[members] & unusable == 0]
-        known = np.append(self.runs.start, -1)
-        members = members[known[members.clip(max=len(known) - 1)] < 0]
+        is_new = members >= len(start := self.runs.start)
+        is_new[~is_new] = start[members[~is_new]] < 0
+        members = members[is_new]
         if not len(members):
             return members
         steps = np.split(members, range(_ROWS_PER_STEP, len(members), _ROWS_PER_STEP))
-        described = [self._describe(some, modules) for some in steps]
+        tables = [self._describe(some, modules) for some in steps]
+        counts = np.concatenate([np.diff(table.start) for table in tables])
+        entries = np.concatenate([table.entries for table in tables])
+        self.put(members, Table(entries, lemmas.starts_of(counts)))
+        return members
+
+    def put(self, members: Array, table: Table) -> None:
+        """Takes in the entries of some rows."""
         with self._lock:
             more = len(self.store) - len(self.runs.start)
             start, stop = (np.pad(part, (0, more), constant_values=-1) for part in self.runs[1:])
-            for some, table in zip(steps, described, strict=True):
-                bounds = len(self._entries.values) + table.start
-                start[some], stop[some] = bounds[:-1], bounds[1:]
-                self._entries.extend(table.entries)
+            bounds = len(self._entries.values) + table.start
+            start[members], stop[members] = bounds[:-1], bounds[1:]
+            self._entries.extend(table.entries)
             runs, main = Runs(self._entries.values, start, stop), self.tables[0]
             self._recent = np.union1d(self._recent, members)
             if len(self._recent) > _RECENT_ROWS:
@@ -276,4 +286,3 @@ class Lexicon:
                 self._recent = self._recent[:0]
             self.runs = runs
             self.tables = main, _invert(runs, self._recent, len(self))
-        return members

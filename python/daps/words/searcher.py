@@ -1,7 +1,8 @@
 """The one path from words to a ranking, for the command, the hint, training and the benchmarks."""
 
-from collections.abc import Container, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -10,6 +11,7 @@ import numpy as np
 from daps.jit import Array
 from daps.library import lemmas
 from daps.library.modules import Outline
+from daps.library.runs import runs_of_rows
 from daps.library.store import Store
 from daps.library.view import LOGIC, Imported, View
 from daps.rank import search
@@ -18,16 +20,19 @@ from daps.rank.model import Model
 from daps.rank.search import Scores
 from daps.words import columns, matching, tokens
 from daps.words.columns import CANDIDATES, Found
-from daps.words.docstrings import Docstrings
 from daps.words.lexicon import LEAD, NAME, TITLE, Lexicon
 from daps.words.matching import ANYWHERE, IN_DOCSTRING, IN_NAME
+from daps.words.meanings import Meanings
 from daps.words.query import Query, Spellings
+from daps.words.saved import SavedLexicon
 from daps.words.sight import Sight
 from daps.words.vectors import Vectors
 
 WORD_WIDTH = 64
 NEED_COLUMNS = columns.COLUMNS + 11
 _BATCH = 2048
+# Fewer rows than this are quicker to read again than the cache is to write.
+_WORTH_SAVING = 10_000
 _GLOSSED, _FED_BACK = 6, 64
 _GLOSS_WEIGHT = 0.6
 
@@ -113,19 +118,23 @@ def padded(described: Array) -> Array:
 class Searcher:
     """It reads a module when that is first searched."""
 
-    def __init__(self, store: Store, model: Model, undocumented: Container[int] = ()) -> None:
-        self.store, self.lexicon = store, Lexicon(store, undocumented)
+    def __init__(
+        self, store: Store, model: Model, rewritten: Mapping[int, str] | None = None
+    ) -> None:
+        self.store, self.lexicon = store, Lexicon(store, rewritten)
         self.read_rows = tokens.RowReader(self.lexicon)
-        self.docstrings: Docstrings | None = None
+        self.meanings: Meanings | None = None
         self._sights: WeakKeyDictionary[Imported, Sight] = WeakKeyDictionary()
+        self._loaded: set[str] = set()
         self.use(model)
 
     def use(self, model: Model) -> None:
         self._networks = {part: model.network(part) for part in ("words", "search", "needs")}
         self._vectors = Vectors(WORD_WIDTH)
-        self._embed(np.flatnonzero(self.lexicon.runs.stop > self.lexicon.runs.start))
+        self._embed(np.arange(len(self.lexicon.runs.start)))
 
     def _embed(self, members: Array) -> None:
+        members = members[self.lexicon.runs.stop[members] > self.lexicon.runs.start[members]]
         for start in range(0, len(members) if self._networks["words"] else 0, _BATCH):
             some = members[start : start + _BATCH]
             self._vectors.add(some, to_bytes(self._encode(self.read_rows(some))))
@@ -136,13 +145,19 @@ class Searcher:
         # A batch of one would take another kernel, whose sums differ in the last bit.
         return network(read if len(read) > 1 else read.repeat(2, 0))[: len(read)]
 
-    def load(self, outlines: Mapping[str, Outline]) -> None:
-        """Reads these modules, which the store has."""
-        store = self.store
-        spans = ((module, store.shard_rows[o.key]) for module, o in outlines.items())
-        modules = {int(store.rows.shard[span.start]): module for module, span in spans if span}
-        members = store.rows_of(dict.fromkeys(outline.key for outline in outlines.values()))
-        self._embed(self.lexicon.add(members, modules))
+    def load(self, outlines: Mapping[str, Outline], cache: Path | None = None) -> None:
+        """Reads these modules, which the store has, through the cache in that folder."""
+        store, lexicon = self.store, self.lexicon
+        new = {o.key: module for module, o in outlines.items() if o.key not in self._loaded}
+        saved = SavedLexicon(cache) if cache and len(store.rows_of(new)) > _WORTH_SAVING else None
+        if saved:
+            self._embed(store.rows_of(saved.restore(lexicon, new)))
+        spans = ((store.shard_rows[key], module) for key, module in new.items())
+        modules = {int(store.rows.shard[span.start]): module for span, module in spans if span}
+        self._embed(read := lexicon.add(store.rows_of(new), modules))
+        self._loaded |= new.keys()
+        if saved and len(read) > _WORTH_SAVING:
+            saved.save(lexicon, self._loaded)
 
     def declare(self, view: View) -> None:
         """Reads what the open file has declared."""
@@ -171,21 +186,16 @@ class Searcher:
         likeness = found.shares[:, IN_DOCSTRING] + found.shares[:, ANYWHERE]
         if found.sentence_cosines is not None:
             likeness += 2 * found.sentence_cosines.clip(min=0)
-        starts = rows.mentions_start
-        runs = [
-            rows.mentions[starts[row] : starts[row + 1]]
-            for row in asking.best(likeness, _FED_BACK, asking.findable).tolist()
-        ]
-        members, counts = np.unique(
-            -2 - named[np.concatenate([starts[:0], *runs])], return_counts=True
-        )
+        best = asking.best(likeness, _FED_BACK, asking.findable)
+        mentioned = named[runs_of_rows(rows.mentions, rows.mentions_start, best)]
+        members, counts = np.unique(-2 - mentioned, return_counts=True)
         members, counts = members[members >= 0], counts[members >= 0]
         is_own = rows.flags[members] & lemmas.INSTANCE == 0
         rarity = np.log((len(asking.findable) / 4 + 1) / (1 + asking.sight.users(members))).clip(0)
         found.feedback[members] = counts * is_own * rarity / 4
 
     def ask(self, view: View, text: str, with_sentences: bool) -> Asking:
-        """The view's imports must be loaded, and `with_sentences` their docstrings too."""
+        """The view's imports must be loaded, and `with_sentences` their meanings too."""
         assert view.imported
         lexicon, sight = self.lexicon, self.sight(view.imported)
         self.declare(view)
@@ -200,10 +210,10 @@ class Searcher:
 
         vector = self._encode(tokens.of_queries([query.terms]))[0]
         word_cosines, sentence_cosines = self._vectors.cosines(vector, findable), None
-        if with_sentences and self.docstrings:
-            self.docstrings.declare(own)
-            vector = self.docstrings.encoder.encode([text])[0]
-            sentence_cosines = self.docstrings.vectors.cosines(vector, findable)
+        if with_sentences and self.meanings:
+            self.meanings.declare(own)
+            vector = self.meanings.encoder.encode([text])[0]
+            sentence_cosines = self.meanings.vectors.cosines(vector, findable)
         rarities = sight.rarity[query.formula.term].clip(max=9)
         formula = matching.scan(lexicon.tables, query.formula, rarities, len(findable))[:, ANYWHERE]
         feedback = np.zeros(len(findable), np.float32)

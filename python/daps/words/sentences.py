@@ -1,7 +1,6 @@
 """The pretrained sentence encoder, which knows the paraphrases that no glossary lists."""
 
 import os
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -12,12 +11,12 @@ from tokenizers import Tokenizer
 from daps.errors import DapsError
 from daps.jit import Array
 from daps.rank.model import Network
+from daps.words.terms import spoken
 
 REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 WIDTH = 384
+_BATCH = 24
 _FILES = ("onnx/model_quantized.onnx", "tokenizer.json")
-_MARKUP = re.compile(r"[`$*{}\\_]")
-_CAMEL_CASE = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[a-z])\.(?=\w)")
 
 
 def _download(file: str) -> Path:
@@ -47,12 +46,14 @@ class SentenceEncoder:
         self.digest = xxhash.xxh3_64_hexdigest(content)
 
     def encode(self, texts: Sequence[str], tokens: int = 128) -> Array:
-        """A unit vector for the first `tokens` of each text."""
+        """A unit vector for the first `tokens` of each text. Its last bits depend on the others."""
         vectors = np.zeros((len(texts), WIDTH), np.float32)
-        # One at a time, or a quantised network would scale each text by the others of its batch.
-        for text, out in zip(texts, vectors, strict=True):
-            plain = _CAMEL_CASE.sub(" ", _MARKUP.sub(" ", text[: 10 * tokens]))
-            *start, end = self._tokenizer.encode(plain).ids
-            ids = np.array([[*start[: tokens - 1], end]])
-            out[:] = self._network(ids, np.ones_like(ids), np.zeros_like(ids))[0].sum(0)
+        read = (self._tokenizer.encode(spoken(text[: 10 * tokens])).ids for text in texts)
+        cut = [[*start[: tokens - 1], end] for *start, end in read]
+        lengths = np.array([len(ids) for ids in cut])
+        for length in np.unique(lengths):
+            places = np.flatnonzero(lengths == length)
+            for some in np.split(places, range(_BATCH, len(places), _BATCH)):
+                ids = np.array([cut[place] for place in some])
+                vectors[some] = self._network(ids, np.ones_like(ids), np.zeros_like(ids)).sum(1)
         return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)  # type: ignore[no-any-return]

@@ -35,6 +35,11 @@ _NOISE = re.compile(
     re.MULTILINE,
 )
 _PIECE = re.compile(r"[A-Z]+(?![a-zß-ɏ])\d*|[A-Z]?[a-zß-ɏ]+\d*|[À-Þ][a-zß-ɏ]*|\d+")
+_SENTENCE_END = re.compile(r"(?<=[^\s.]{2})\.\s|\n\n")
+_IN_FULL = {
+    short: full.replace("-", " ")
+    for short, full in (pair.split(":") for pair in glossary.IN_FULL.split())
+}
 _UNACCENTED = str.maketrans("àáâäçèéêëíîïñóôöőúûüšž", "aaaaceeeeiiinoooouuusz")
 _stemmers = threading.local()
 
@@ -83,6 +88,25 @@ def terms_of(text: str) -> list[str]:
     text = _NOISE.sub(" ", text)
     terms = [term for token in _TOKEN.finditer(text) for term in _token_terms(token[0])]
     return terms + [stem(_PHRASES[phrase]) for phrase in _PHRASE.findall(text.lower())]
+
+
+def first_sentence(text: str) -> tuple[str, str]:
+    """And all that follows it."""
+    lead, *rest = _SENTENCE_END.split(text.strip(), maxsplit=1)
+    return lead, "".join(rest)
+
+
+@lru_cache(1 << 16)
+def _said(token: str) -> str:
+    if token in _LAYOUT:
+        return ""
+    words = [_SIGNS[token]] if token in _SIGNS and not token.isalnum() else _PIECE.findall(token)
+    return " ".join(_IN_FULL.get(word.lower(), word) for word in words)
+
+
+def spoken(text: str) -> str:
+    """A text in plain words, for an encoder that knows neither signs nor Lean's abbreviations."""
+    return " ".join(_said(token[0]) for token in _TOKEN.finditer(_NOISE.sub(" ", text)))
 
 
 def _synonyms() -> dict[str, set[str]]:
