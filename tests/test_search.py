@@ -120,7 +120,7 @@ def test_the_command_sees_unsaved_text_above_it_and_nothing_below(workspace):
         (message,) = editor.diagnostics("A.lean")
         return shown(message["message"]) if message["message"].startswith("Found") else []
 
-    lemma = "/-- A pelican's beak. -/\ntheorem {} : 1 = 1 := rfl\n"
+    lemma = "/-- A pelican's beak. -/\ntheorem {} : 1 < 2 := by decide\n"
     with workspace.editor() as editor:
         assert found(lemma.format("one"))[0] == "one"
         assert found(lemma.format("two"))[0] == "two"

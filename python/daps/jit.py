@@ -14,7 +14,7 @@ Array: TypeAlias = NDArray[Any]
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 # Numba notices only edits to a function's own file, not to the files whose code it inlines.
-_kernels = sorted([*PACKAGE.glob("library/*.py"), *PACKAGE.glob("rank/*.py")])
+_kernels = sorted(p for part in ("library", "rank", "words") for p in PACKAGE.glob(f"{part}/*.py"))
 _compiled = (path for path in _kernels if re.search(rb"@jit|from numba", path.read_bytes()))
 numba.config.CACHE_DIR = str(PACKAGE / "__pycache__" / digest_files(_compiled)[:16])
 

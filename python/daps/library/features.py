@@ -1,4 +1,4 @@
-"""The features that a lemma is found by: pieces of its statement, its name and its docstring."""
+"""The features that a lemma is found by: pieces of its statement and its name."""
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from daps.library.terms import BINDER, END, SYMBOL, TYPE, is_constant
 # A feature is 32 bits: a hash (25), a kind (3) and the zones it occurs in (4).
 # CONSTANT, TYPED and EDGE survive instantiating a lemma's variables; a SHAPE does not.
 # DEFINES leads from a symbol to its definition's row.
-CONSTANT, TYPED, EDGE, SHAPE, NAME, DOC, DEFINES = range(7)
+CONSTANT, TYPED, EDGE, SHAPE, NAME, DEFINES = range(6)
 LEFT, RIGHT, HYPOTHESIS, BINDING = 1, 2, 4, 8
 ZONES = 15
 # Postings and frequencies are kept per slot, the top of the hash, so no vocabulary is needed.
@@ -130,18 +130,28 @@ def statement_features(tree: Array, out: Array) -> int:
 
 
 @jit
-def word_features(text: Array, kind: int, out: Array, count: int) -> int:
-    """Adds the words of UTF-8 `text`, lower-cased, and in a name split at camel case too."""
-    word = 0
+def _stir(word: np.uint64, byte: int, is_last: bool) -> np.uint64:
+    """Like `mix`, but defined on overflow. The encoder's buckets depend on every bit of it."""
+    mixed = (word ^ (word >> np.uint64(29))) * np.uint64(0x2545F4914F6CDD1D) + np.uint64(byte)
+    top = np.uint64(np.int64(mixed) >> 32) if is_last else mixed >> np.uint64(32)
+    mixed = (mixed ^ top) * np.uint64(0x1CE4E5B9BF58476D)
+    return mixed ^ (mixed >> np.uint64(29))
+
+
+@jit
+def name_features(text: Array, out: Array, count: int) -> int:
+    """Adds the words of a name in UTF-8, split at camel case too, and lower-cased."""
+    word = np.uint64(0)
     after_lower = False
     for at in range(len(text) + 1):
         byte = np.int64(text[at]) if at < len(text) else np.int64(0)
         upper, lower = 65 <= byte <= 90, 97 <= byte <= 122
         inside = upper or lower or 48 <= byte <= 57 or byte >= 128
-        if word and (not inside or (kind == NAME and upper and after_lower)):
-            count = _add(out, count, feature_of(word, kind))
-            word = 0
+        if word and (not inside or (upper and after_lower)):
+            hashed = np.int64(_stir(word, NAME, True) & np.uint64(0xFFFFFF80))
+            count = _add(out, count, int(hashed) | NAME << 4)
+            word = np.uint64(0)
         if inside:
-            word = mix(word, byte + 32 * upper)  # type: ignore[arg-type]
+            word = _stir(word, int(byte + 32 * upper), False)
         after_lower = bool(lower)
     return count

@@ -78,10 +78,10 @@ def _ragged(name: str, runs: Sequence[bytes]) -> Columns:
 def _analyse(
     text: Array, starts: Array, ids: Array, flags: Array, sizes: Array, counts: Array, out: Array
 ) -> int:
-    """Finds the features of lemmas whose statements, names and docstrings alternate in `text`."""
+    """Finds the features of lemmas whose statements and names alternate in `text`."""
     total = 0
     for row in range(len(flags)):
-        statement, name, docstring, end = starts[3 * row : 3 * row + 4]
+        statement, name, end = starts[2 * row : 2 * row + 3]
         tree = terms.parse(text[statement:name])
         if len(tree) == 0:
             flags[row] |= MALFORMED
@@ -96,8 +96,7 @@ def _analyse(
         if flags[row] & DEFINITION:
             room[count] = features.feature_of(int(ids[row] & 0xFFFFFFFF), features.DEFINES)
             count += 1
-        count = features.word_features(text[name:docstring], features.NAME, room, count)
-        counts[row] = features.word_features(text[docstring:end], features.DOC, room, count)
+        counts[row] = features.name_features(text[name:end], room, count)
         total += counts[row]
     return total
 
@@ -115,7 +114,7 @@ def to_columns(
     runs = [
         run
         for record, name in zip(records, names, strict=True)
-        for run in (record.statement, name.encode(), record.docstring.encode())
+        for run in (record.statement, name.encode())
     ]
     text = _ragged("text", runs)
     sizes, counts = np.zeros(len(records), np.uint16), np.zeros(len(records), np.uint32)
@@ -133,8 +132,8 @@ def to_columns(
         "features": found[:total].copy(),
         "features_count": counts,
         **_ragged("name", [record.name.encode() for record in records]),
-        **_ragged("statement", runs[0::3]),
-        **_ragged("docstring", runs[2::3]),
+        **_ragged("statement", runs[0::2]),
+        **_ragged("docstring", [record.docstring.encode() for record in records]),
         **_dependency_columns(records, definitions),
     }
 

@@ -31,6 +31,13 @@ def _fame(store: Store) -> Array:
     return fame.clip(max=1) * (rows.flags & lemmas.INSTANCE == 0)  # type: ignore[no-any-return]
 
 
+def _excerpt(description: Description, rng: np.random.Generator) -> Description:
+    """A few words that someone remembers exactly."""
+    words = _WORD.findall(description.text)
+    longest = sorted(words, key=len)[-rng.integers(2, 6) :]
+    return description._replace(text=" ".join(word for word in words if word in longest))
+
+
 class Paraphraser:
     """People type less than a docstring has, and in other words."""
 
@@ -85,6 +92,8 @@ class Queries:
         reworded = [*listed, *hidden, *(shown[place] for place in drawn)]
         self.all = [*planned, *planned, *hidden, *listed[::2]]
         self.all += [paraphrased(description, self._rng) for description in reworded]
+        drawn = self._rng.choice(len(shown), len(shown) // 20)
+        self.all += [_excerpt(shown[place], self._rng) for place in drawn]
         self.all += self._made_up(modules, len(self.all) // 4)
 
     def _first_sentences(self, taken: Sequence[Description]) -> Iterator[Description]:

@@ -92,7 +92,7 @@ def bag_of_lemmas(rows: Rows, members: Array, shares: Array, base: Bag) -> Bag:
             table[place], weights[place] = feature, 1.0
     for index, row in enumerate(members):
         for feature in all_features[start[row] : start[row + 1]]:
-            if kind_of(feature) < features.DOC:
+            if kind_of(feature) < features.DEFINES:
                 place = place_of(table, feature)
                 table[place] |= feature
                 weights[place] += (1 - weights[place]) * shares[index]

@@ -145,7 +145,7 @@ class DenseIndex:
         return {}
 
     def vectors(self, members: Array) -> Array:
-        return self._codes.take(members, 0) / self._scale  # type: ignore[no-any-return]
+        return self._codes.take(members, 0) / self._scale
 
     def foresee(self, trees: Sequence[Array]) -> None:
         """Encodes, in one batch, goals that `search` will be asked about next."""

@@ -12,18 +12,20 @@ from daps.rank.sources import CANDIDATES, Evidence
 
 # A lemma with all the words of a hint has its odds raised by e to this power.
 FULL_LIFT = 14.0
+_PLANNED_GAIN = 2.0
 _LIFTED_CANDIDATES = 96
 
 
 class Lifts(NamedTuple):
-    """Gains in log-odds: from a hint, and from what the theorem's node uses and says."""
+    """From a hint, and from what the theorem's node uses and says. Each is at most `FULL_LIFT`."""
 
     hinted: Scores = NO_SCORES
     planned: Scores = NO_SCORES
     described: Scores = NO_SCORES
 
     def total(self, scratch: Array) -> Scores:
-        return search.tally(*map(np.concatenate, zip(*self, strict=True)), scratch)
+        members, gains = map(np.concatenate, zip(*self, strict=True))
+        return search.tally(members, gains, scratch)
 
 
 NO_LIFTS = Lifts()
@@ -40,8 +42,13 @@ def with_lifted(evidence: Evidence, candidates: Scores, lifted: Scores) -> Score
     return Scores(members, search.look_up(candidates, members, evidence.scratch))
 
 
-def raised(log_odds: Array, gains: Array) -> Array:
-    """A lift moves probability between the candidates, and leaves the sum of their odds alone."""
-    higher: Array = log_odds + gains
-    higher -= np.logaddexp.reduce(higher) - np.logaddexp.reduce(log_odds)
-    return higher
+def raised(log_odds: Array, candidates: Array, lifts: Lifts, scratch: Array) -> Array:
+    """The candidates' log-odds under the lifts."""
+    hinted, planned, described = (search.look_up(lift, candidates, scratch) for lift in lifts)
+    if (gains := hinted + described).any():
+        # Words move probability between the candidates, and leave the sum of their odds alone.
+        higher = log_odds + gains
+        log_odds = higher - (np.logaddexp.reduce(higher) - np.logaddexp.reduce(log_odds))
+    # The authors know more than the goal shows, so what they plan is never unlikely.
+    least = -np.log1p(np.count_nonzero(planned))
+    return np.where(planned > 0, np.logaddexp(log_odds + _PLANNED_GAIN, least), log_odds)

@@ -12,9 +12,9 @@ from daps.library.view import Seen
 from daps.rank.bags import CONTEXT_WEIGHT, Bag, place_of, rarity, rarity_of_count
 from daps.rank.intrinsics import LANES, prefetch, sum_lines
 
-# The sums over a lemma's features. Its parts come first: four zones, then each kind but DOC.
+# The sums over a lemma's features. Its parts come first: four zones, then the kinds.
 _LEFT, _RIGHT, _KINDS = 0, 1, 4
-_PARTS = _KINDS + features.DOC
+_PARTS = _KINDS + features.DEFINES
 _EMPHASIS, _SQUARED_EMPHASIS, _STABLE, _SAME_ZONE, _IN_CONCLUSION, _IN_HYPOTHESES = range(
     _PARTS, _PARTS + 6
 )
@@ -30,7 +30,7 @@ def _shares_of_sums() -> Array:
     emphasis *= kind < features.NAME
     sums = [
         *(stable & (zones & zone > 0) for zone in (LEFT, RIGHT, HYPOTHESIS, BINDING)),
-        *(kind == part for part in range(features.DOC)),
+        *(kind == part for part in range(features.DEFINES)),
         emphasis,
         emphasis**2,
         stable,

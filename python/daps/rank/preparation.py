@@ -48,7 +48,7 @@ def prepare(
     vector, hits = dense.search(view, tree) if dense else (None, NO_SCORES)
     evidence = gather(view, tree, hits)
     candidates = evidence.fuse(CANDIDATES)
-    if len((lifted := lifts.total(evidence.scratch)).rows):
+    if lifts is not NO_LIFTS and len((lifted := lifts.total(evidence.scratch)).rows):
         candidates = with_lifted(evidence, candidates, lifted)
     members, inputs = candidates.rows, empty_inputs()
     note_evidence(evidence, candidates, inputs)

@@ -119,8 +119,8 @@ class Ranker:
         assert self._final
         log_odds = self._final(*(values[None] for values in inputs))[0, : len(candidates)]
         log_odds = log_odds.astype(np.float64)
-        gains = search.look_up(lifts.total(evidence.scratch), candidates, evidence.scratch)
-        log_odds = raised(log_odds, gains) if gains.any() else log_odds
+        if lifts is not NO_LIFTS:
+            log_odds = raised(log_odds, candidates, lifts, evidence.scratch)
         order = np.argsort(-log_odds, kind="stable")
         order = order[_suit(caller, view, candidates[order])]
         return Ranking(

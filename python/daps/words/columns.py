@@ -105,12 +105,11 @@ def _against_names(text: str, names: list[str]) -> list[Array]:
     text = text.strip(" \n`")
     cited = set(re.findall(r"[\w.']+\w'?", text))
 
-    def likeness(others: list[str], scorer: object) -> Array:
-        asked = text if len(text) <= _LONGEST_NAME else ""
-        scores = process.cdist([asked], others, scorer=scorer, processor=_squashed)  # type: ignore[call-overload]
-        return scores[0] / 100  # type: ignore[no-any-return]
-
-    of_name, of_last = likeness(names, fuzz.ratio), likeness(lasts, fuzz.ratio)
+    asked = _squashed(text) if len(text) <= _LONGEST_NAME else ""
+    of_name, of_last = (
+        process.cdist([asked], [*map(_squashed, some)], scorer=fuzz.ratio)[0] / 100 * bool(asked)
+        for some in (names, lasts)
+    )
     return [
         of_name**4,
         of_last**4,

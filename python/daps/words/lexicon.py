@@ -185,7 +185,7 @@ class Lexicon:
 
     def wholes(self, members: Array) -> Array:
         """The term for each row's last component, which is its first entry."""
-        return self.runs.entries[self.runs.start[members]] >> FIELD_BITS  # type: ignore[no-any-return]
+        return self.runs.entries[self.runs.start[members]] >> FIELD_BITS
 
     def terms_in(self, members: Array) -> set[int]:
         entries, start, stop = self.runs
@@ -258,10 +258,10 @@ class Lexicon:
     def add(self, members: Array, modules: Mapping[int, str]) -> Array:
         """Reads those of the rows that are new, and returns them. `modules` is by shard number."""
         unusable = lemmas.PLUMBING | lemmas.DEPRECATED
-        members = members[self.store.rows.flags[members] & unusable == 0]
-        is_new = members >= len(start := self.runs.start)
+        members = np.compress(self.store.rows.flags[members] & unusable == 0, members)
+        is_new: Array = members >= len(start := self.runs.start)
         is_new[~is_new] = start[members[~is_new]] < 0
-        members = members[is_new]
+        members = np.compress(is_new, members)
         if not len(members):
             return members
         steps = np.split(members, range(_ROWS_PER_STEP, len(members), _ROWS_PER_STEP))

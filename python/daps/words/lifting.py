@@ -15,7 +15,6 @@ _FULL_SHARE = 0.7
 _LEAST_GAIN = 0.5
 # For the one lemma that a hint describes; a blueprint's proof describes several, less surely.
 _MEANT_GAIN, _TOLD_GAIN = 12.0, 3.0
-_PLANNED_GAIN = 7.0
 _NEEDED_WEIGHT = 0.5
 
 
@@ -38,7 +37,7 @@ def hinted(searcher: Searcher, view: View, hint: str) -> Scores:
 def planned(searcher: Searcher, view: View, names: Sequence[str]) -> Scores:
     searcher.declare(view)
     members = np.unique([row for name in names for row in searcher.lexicon.rows_named(name)])
-    return _above_least(members.astype(np.int64), np.full(len(members), _PLANNED_GAIN))
+    return _above_least(members.astype(np.int64), np.full(len(members), FULL_LIFT))
 
 
 def described(searcher: Searcher, view: View, statement: str, proof: str) -> Scores:

@@ -57,8 +57,8 @@ def scan(tables: tuple[Table, Table], spellings: Spellings, rarities: Array, siz
 
 
 @jit
-def _rounded(share: float) -> float:
-    return (np.float32(share) + np.float32(16)) - np.float32(16)  # type: ignore[return-value]
+def _rounded(share: np.float32) -> np.float32:
+    return (share + np.float32(16)) - np.float32(16)
 
 
 @jit

@@ -73,8 +73,10 @@ class Asking:
 
     def describe(self, members: Array) -> Array:
         query = self.query
-        comparisons = (self.compare(members, terms) for terms in (query.spellings, query.formula))
-        return columns.describe(self.view, self.sight, query, self.found, *comparisons, members)
+        words, formula = (
+            self.compare(members, terms) for terms in (query.spellings, query.formula)
+        )
+        return columns.describe(self.view, self.sight, query, self.found, words, formula, members)
 
     def best(self, values: Array, count: int, among: Array, boost: float = 0.0) -> Array:
         """The rows with the highest values. With a `boost`, short and much used ones gain."""
@@ -86,22 +88,25 @@ class Asking:
         return search.best(Scores(members, values), count, self.view.store.rows).rows
 
     def candidates(self, among: Array, count: int = CANDIDATES) -> Array:
-        """The best of each source in turn."""
+        """The best of each source in turn. The first, which joins all evidence, has three turns."""
         shares, formula, feedback, word_cosines, sentence_cosines = self.found
         is_definition = self.view.store.rows.flags[: len(among)] & lemmas.DEFINITION > 0
+        overall = shares[:, ANYWHERE] / 3 + word_cosines.clip(min=0) / 6
+        overall += overall if sentence_cosines is None else sentence_cosines.clip(min=0)
+        plain = self.best(overall, count // 2, among)
+        overall[: len(self.sight.renown)] += self.sight.renown
+        renowned = self.best(overall, count, among)
         sources = [
+            renowned[0::3],
+            renowned[1::3],
+            renowned[2::3],
+            plain,
             self.best(shares[:, ANYWHERE], count, among, 0.05),
-            self.best(shares[:, ANYWHERE], count, among & is_definition, 0.25),
-            self.best(shares[:, IN_NAME], count, among, 0.25),
-            self.best(shares[:, IN_DOCSTRING], count, among, 0.1),
-            self.best(word_cosines, count // 2, among, 0.1),
-            self.best(formula + shares[:, ANYWHERE] * (formula > 0), count, among, 0.2),
-            self.best(feedback, count // 8, among),
+            self.best(shares[:, ANYWHERE], count // 8, among & is_definition, 0.25),
+            self.best(shares[:, IN_NAME], count // 8, among, 0.25),
+            self.best(formula + shares[:, ANYWHERE] * (formula > 0), count // 8, among, 0.2),
+            self.best(feedback, count // 16, among),
         ]
-        if sentence_cosines is not None:
-            sources.append(self.best(sentence_cosines, count, among, 0.05))
-            both = sentence_cosines + shares[:, ANYWHERE] / 2
-            sources.append(self.best(both, count, among & is_definition, 0.15))
         return in_turn(sources, count)
 
 

@@ -8,11 +8,14 @@ import numpy as np
 from daps.jit import Array, jit
 from daps.library import lemmas
 from daps.library.postings import Rows
+from daps.library.store import NO_SHARD
 from daps.library.view import LOGIC, Imported
 from daps.words.lexicon import FIELD_BITS, Lexicon, Runs
 
 # Rarer terms are not offered as the right spelling of another.
 _LEAST_COMMON = 3
+# What the open file declares is as much on its author's mind as a lemma with this many users.
+_OWN_USERS = 30
 
 
 @jit
@@ -52,6 +55,8 @@ class Sight:
         )
         self.common_terms = sorted(term for term, number in spellings if is_common[number])
         self._lexicon = lexicon
+        self.renown = np.log1p(self.users(np.arange(size)), dtype=np.float32) / 30
+        self.renown += (store.sizes("docstring", np.arange(size)) > 0) / np.float32(10)
 
     def namespace_sizes(self, names: Sequence[str]) -> Array:
         """How many imported declarations are named after each of these."""
@@ -69,4 +74,6 @@ class Sight:
 
     def users(self, members: Array) -> Array:
         """How many imported proofs and bodies have each of these."""
-        return self._users.take(self._lexicon.store.rows.name_number[members], mode="clip")
+        rows = self._lexicon.store.rows
+        users = self._users.take(rows.name_number[members], mode="clip")
+        return np.where(rows.shard[members] == NO_SHARD, _OWN_USERS, users)

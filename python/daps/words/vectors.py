@@ -38,4 +38,6 @@ class Vectors:
         """For every row. A search needs those of all its candidates, and not only the nearest."""
         with self._lock:
             codes, members = self._codes.values.reshape(-1, self._width), self._rows.values
-        return _cosines(codes, members, to_bytes(vector), wanted, byte_scale(self._width) ** -2.0)
+        return _cosines(
+            codes, members, to_bytes(vector), wanted, float(byte_scale(self._width)) ** -2
+        )
