@@ -4,9 +4,10 @@ import sys
 from pathlib import Path
 
 import pytest
-from daps import Client
+from daps import Client, DapsError
 from daps.library.toolchain import Toolchain
 from daps.project import Project
+from daps.words.sentences import SentenceEncoder
 from workspace import CHECKOUT, Workspace
 
 
@@ -66,3 +67,11 @@ def alone(tmp_path, shared_home):
     (tmp_path / "work").mkdir()
     yield Workspace(tmp_path / "work", home)
     Client(home=home).stop()
+
+
+@pytest.fixture(scope="session")
+def encoder():
+    try:
+        return SentenceEncoder()
+    except DapsError as error:
+        pytest.skip(f"there is no sentence encoder: {error}")

@@ -61,8 +61,7 @@ def planned(workspace):
 
 
 def test_what_a_node_uses_is_lifted_for_its_theorem_alone(planned):
-    asks = GOAL.format("", "Ns.new") + GOAL.partition("Daps")[2].format("", "other")
-    lifted, plain = planned.infos(asks)
+    (lifted,), (plain,) = (planned.infos(GOAL.format("", name)) for name in ("Ns.new", "other"))
     assert "far_away" in shown_names(lifted) and "the blueprint uses it" in lifted
     assert "Nat.add_comm" in shown_names(lifted) and "far_away" not in shown_names(plain)
     assert planned.infos(GOAL.format("set_option daps.blueprint false\n", "Ns.new")) == [plain]
@@ -70,7 +69,7 @@ def test_what_a_node_uses_is_lifted_for_its_theorem_alone(planned):
 
 def test_the_editor_follows_a_saved_blueprint(planned):
     def best(edit):
-        editor.type("A.lean", GOAL.format(f"-- {edit}\n", "Ns.new"))
+        editor.type("A.lean", GOAL.format("\n" * edit, "Ns.new"))
         return shown_names(editor.diagnostics("A.lean")[0]["message"])
 
     with planned.editor() as editor:

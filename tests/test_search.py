@@ -2,8 +2,10 @@
 
 import pytest
 from daps import DapsError
+from daps.evaluate.corpus import Corpus
+from daps.rank.model import Model
 from daps.words import formulas
-from daps.words.sentences import SentenceEncoder
+from daps.words.searcher import Searcher
 from daps.words.terms import terms_of
 from workspace import report
 
@@ -26,14 +28,6 @@ def project(odd_workspace):
     odd_workspace.lake_project({"Lib.lean": LIBRARY})
     odd_workspace.command("lake", "build")
     return odd_workspace
-
-
-@pytest.fixture(scope="module")
-def encoder():
-    try:
-        return SentenceEncoder()
-    except DapsError as error:
-        pytest.skip(f"there is no sentence encoder: {error}")
 
 
 def names(client, words, **options):
@@ -140,3 +134,24 @@ def test_a_hint_may_be_a_sentence(workspace):
         "the greatest common divisor divides its left argument",
     )
     assert "Nat.gcd_dvd_left" in workspace.select("import Daps", goal, f'3 "{hint}"')
+
+
+def test_a_restored_lexicon_searches_as_a_fresh_one(workspace, tmp_path):
+    corpus = Corpus.of_project(workspace.client, ["Init"])
+
+    def ranking(cache, first=()):
+        searcher = Searcher(corpus.store, Model.load())
+        searcher.load({module: corpus.outlines[module] for module in first})
+        searcher.load(corpus.outlines, cache)
+        found = searcher.meant(
+            searcher.ask(corpus.view_of_all(), "a + b = b + a, sorted list", False)
+        )
+        return found.rows.tolist(), found.log_odds.tolist()
+
+    fresh = ranking(tmp_path)
+    (saved,) = tmp_path.glob("*.lexicon")
+    written = saved.stat().st_mtime_ns
+    assert ranking(tmp_path, ["Init.Data.List.Lemmas"]) == fresh
+    assert saved.stat().st_mtime_ns == written
+    saved.write_bytes(saved.read_bytes()[:-9])
+    assert ranking(tmp_path) == fresh

@@ -4,12 +4,14 @@ import json
 import subprocess
 import time
 import zlib
+from dataclasses import replace
 
 import numpy as np
 import onnx
 import pytest
 import torch
 from daps import Client, DapsError
+from daps.blueprint.corpus import write_corpus
 from daps.evaluate.datasets import ProjectDataset
 from daps.model import training
 from daps.model.gpu import TorchEngine
@@ -17,6 +19,7 @@ from daps.model.objective import ABSENT, group_loss, pairwise_loss
 from daps.model.recipe import Recipe
 from daps.rank.engines import CpuEngine
 from daps.rank.model import DEFAULT_MODEL, Model
+from test_nodes import made_up
 from workspace import Workspace, report
 
 MODULES = "Init.Data.List.Lemmas"
@@ -52,6 +55,8 @@ def test_a_trained_model_learns_has_a_card_and_serves(trained, alone):
     alone.daps("serve", "--detach", "--model", folder)
     assert alone.client.status()["model"] == str(folder)
     assert "Nat.mul_comm" in alone.select("import Daps", "∀ a b : Nat, a * b = b * a")
+    # It has no networks for words, like every model from before they existed.
+    assert "Nat.gcd" in alone.select("import Daps", "1 = 2", '1 "gcd"')[0]
 
 
 def test_a_killed_run_goes_on_to_the_same_model(trained, workspace):
@@ -183,3 +188,22 @@ def test_losses_by_hand():
     used, count = torch.tensor([[1.0, 1.0, 0.0, 0.0]]), torch.tensor([2.0])
     assert group_loss(scores, used, count).item() == pytest.approx(np.log(8 * 8 / 3) / 2)
     assert pairwise_loss(scores, used, count).item() == pytest.approx(np.log(5 * 7 / 3) / 2)
+
+
+def test_stage_three_learns_words_and_leaves_the_goal_networks_alone(workspace, encoder):
+    def named(blueprint):
+        nodes = (replace(node, lean=(node.statement.split()[1],)) for node in blueprint.nodes)
+        return replace(blueprint, nodes=tuple(nodes))
+
+    plans = [named(made_up(f"project{n}", 20)) for n in range(6)]
+    write_corpus(plans, workspace.folder / "plans.jsonl")
+    options = ("--words-only", "--blueprints", "plans.jsonl", "--json")
+    card = report(workspace.daps("train", MODULES, "-o", "model", *options))
+    for stage in ("words", "adapted words", "search", "nodes"):
+        assert (
+            card["stages"][stage]["curve"][-1]["loss"] < card["stages"][stage]["curve"][0]["loss"]
+        )
+    assert card["stages"]["search"]["curve"][-1]["recall@32"] > 60
+    ours, packaged = Model.load(str(workspace.folder / "model")).files, Model.load().files
+    changed = {name for name in packaged if ours[name] != packaged[name]}
+    assert changed == {"words.onnx", "search.onnx", "needs.onnx", "nodes.onnx"}

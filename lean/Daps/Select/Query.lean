@@ -93,18 +93,18 @@ private def suitsCaller (caller? : Option String) (name : Name) : MetaM Bool := 
 
 private def onServer {α} (action : ClientM α) : ExceptT Failure MetaM α := ExceptT.mk action.run
 
-private def Question.here (method : String) (params : Array (String × Value)) :
+private def Question.here (method : String) (params : Array (String × Value)) (waits : Bool) :
     ExceptT Failure MetaM Question := do
   -- First, so that the server checks the imports while Lean describes the file.
   discard <| onServer openImports
-  return { method, params, file := ← describeFile (waitForProofs := !(← inEditor)) }
+  return { method, params, file := ← describeFile (waitForProofs := waits) }
 
 private def Question.about (method : String) (goal : MVarId) (params : Array (String × Value)) :
     ExceptT Failure MetaM Question := do
   -- Auxiliary lemmas are named after the theorem being proved.
   let proved := privateToUserName (← (getDeclNGen : CoreM _)).namePrefix
   let isPlanned := daps.blueprint.get (← getOptions) && !proved.isAnonymous
-  Question.here method <| params ++ #[("goal", .bin (← describeGoal goal)),
+  Question.here method (waits := !(← inEditor)) <| params ++ #[("goal", .bin (← describeGoal goal)),
     ("theorem", if isPlanned then .str proved.toString else .nil)]
 
 private def sourcePath : IO (String × Value) := do
@@ -222,7 +222,8 @@ structure Found where
 
 /-- Searches the imports and what the open file has declared. -/
 def querySearch (search : Search) : MetaM (Except Failure Found) := ExceptT.run do
-  let question ← Question.here "search"
+  -- A lemma gets its docstring only once its proof is done.
+  let question ← Question.here "search" (waits := true)
     #[("words", .str search.words), ("premises", .bool search.premises)]
   let page ← onServer <| requestPage { question with wait? := search.wait } 0 (search.count + 8)
   let text? (name : String) := if let .str text := page.field name then some text else none
