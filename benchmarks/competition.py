@@ -20,8 +20,6 @@ from daps.rank.analogy import tree_of
 from daps.rank.model import Model
 from daps.rank.ranker import Ranker
 from daps.rank.search import citations
-from daps.words.meanings import Meanings
-from daps.words.searcher import Searcher
 from daps.words.sentences import SentenceEncoder
 from speed import Bench
 
@@ -52,10 +50,7 @@ class Selectors:
         header = Header(MODULE, False, corpus.outlines[MODULE].imports)
         self.view.show(imported := Imported(store, header, corpus.outlines), np.zeros(0, np.int64))
         self.ranker, self.dense = Ranker(model), corpus.dense_index(model)
-        self.searcher = searcher = Searcher(store, model)
-        searcher.load(corpus.outlines)
-        searcher.meanings = Meanings(searcher.lexicon, SentenceEncoder(), corpus.shards.folder)
-        searcher.meanings.load(list(store.shard_rows))
+        self.searcher = searcher = corpus.searcher(model, SentenceEncoder())
         premises = np.flatnonzero(self.view.seen.state == PREMISE)
         self.most_used = premises[np.argsort(-searcher.sight(imported).users(premises))]
 

@@ -17,7 +17,6 @@ from daps.evaluate.metrics import ratio_interval
 from daps.jit import Array
 from daps.rank.model import Model
 from daps.words.lexicon import FIELD_BITS
-from daps.words.meanings import Meanings
 from daps.words.searcher import Searcher
 from daps.words.sentences import SentenceEncoder
 from daps.words.terms import terms_of
@@ -123,10 +122,7 @@ def main() -> None:
             started = time.perf_counter()
             found.append([hit.name for hit in client.search(one.words, imports=imports).hits])
             times.append(1000 * (time.perf_counter() - started))
-    searcher = Searcher(corpus.store, Model.load())
-    searcher.load(corpus.outlines)
-    searcher.meanings = Meanings(searcher.lexicon, SentenceEncoder(), corpus.shards.folder)
-    searcher.meanings.load(list(corpus.store.shard_rows))
+    searcher = corpus.searcher(Model.load(), SentenceEncoder())
     report: dict[str, object] = {
         "modules": len(corpus.outlines),
         "declarations": int(searcher.ask(corpus.view_of_all(), "", False).findable.sum()),

@@ -14,6 +14,8 @@ axiom far_away : ('a', "b").1 ≠ 'z'
 private theorem helper (n : Nat) : Q n := q_all n
 theorem good_all (n : Nat) : Good n := ⟨p_all n, helper n⟩
 theorem good_one : Good 1 := good_all 1
+def Small (n : Nat) := n = n
+theorem small_one : Small 1 := rfl
 theorem claimed : Good 2 := sorry
 theorem twice (xs : List Nat) : xs.reverse.reverse.length = xs.length := sorry
 """
@@ -37,6 +39,8 @@ BLUEPRINT = "".join(
         node("two", "claimed", "Two is good.", "good", r"\leanok"),
         node("gone", "renamed", "Gone.", proof=r"\leanok"),
         node("twice", "twice", "Reversing twice keeps the length."),
+        node("small", "Small", "Small.", proof=r"\leanok"),
+        node("small one", "small_one", r"\uses{small} One is small.", proof=r"\leanok"),
         node("words", "", "The length of two appended lists.", proof=r"By Lemma~\ref{q}."),
     ]
 )
@@ -102,7 +106,7 @@ def test_suggestions_and_disagreements(project):
 def test_an_unbuilt_project_gets_nodes_and_is_told_what_it_lacks(workspace):
     workspace.lake_project({"blueprint/src/web.tex": BLUEPRINT})
     run = workspace.daps("blueprint", "blueprint", "--node", "words")
-    assert "blueprint/src/web.tex:17: words\n    nodes: q " in run.stdout
+    assert "blueprint/src/web.tex:21: words\n    nodes: q " in run.stdout
     assert "no comparison with Lean" in run.stderr and "lake build" in run.stderr
     unknown = workspace.daps("blueprint", "--node", "nothing")
     assert unknown.returncode == 2 and "no node 'nothing'" in unknown.stderr

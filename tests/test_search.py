@@ -1,15 +1,17 @@
 """The search by words, through Lean, the editor, the shell and the client."""
 
+import time
+
 import pytest
 from daps import DapsError
 from daps.evaluate.corpus import Corpus
 from daps.rank.model import Model
-from daps.words import formulas
+from daps.words import formulas, sentences
 from daps.words.searcher import Searcher
 from daps.words.terms import terms_of
 from workspace import report
 
-LIBRARY = """/-- A vehicle that carries ill people to the hospital. <b>[bold]</b> -/
+LIBRARY = """/-- A vehicle that carries ill people to the hospital. <b>[bold]</b> \x1b[2J -/
 structure Amb where
   /-- How many stretchers fit. -/
   room : Nat
@@ -46,7 +48,8 @@ def shown(text):
 def test_latex_notation_and_names_are_read_alike():
     assert terms_of(r"$a \le b \cup c$") == terms_of("`a ≤ b ∪ c`") == ["le", "union"]
     assert "gcd" in terms_of("the Greatest Common Divisor")
-    assert terms_of("Hölder") == terms_of("holder")
+    assert terms_of("Hölder Čech") == terms_of("holder cech") and terms_of("кит")
+    assert "le" not in terms_of("what most")
     assert {*formulas.of_text(r"$(a+b)^2 \le 2ab$")} == {
         *formulas.of_text("(x + y) ^ 2 ≤ 2 * x * y")
     }
@@ -74,6 +77,7 @@ def test_each_kind_of_words_finds_its_declaration(project, words, wanted):
 def test_the_encoder_finds_a_paraphrase(project, encoder):
     found = project.client.search("ambulance for transporting patients")
     assert found.lack is None and found.hits[0].name == "Amb"
+    assert report(project.daps("search", "patients", "--no-wait", "--json"))["lack"] is None
     assert found.hits[0].module == "Lib" and found.hits[0].statement == "Type"
 
 
@@ -94,7 +98,7 @@ def test_a_problem_gets_the_lemmas_that_a_proof_needs(project):
 
 def test_the_shell_shows_a_docstring_as_text(project):
     text = project.daps("search", "vehicle", "hospital", "-k", 1).stdout
-    assert text.startswith("Amb : Type\n") and "<b>[bold]</b>" in text
+    assert text.startswith("Amb : Type\n") and "<b>[bold]</b>" in text and "\x1b" not in text
     assert report(project.daps("search", "q_main", "--json"))["hits"][0]["name"] == "q_main"
 
 
@@ -119,6 +123,22 @@ def test_the_command_sees_unsaved_text_above_it_and_nothing_below(workspace):
         assert found(lemma.format("one"))[0] == "one"
         assert found(lemma.format("two"))[0] == "two"
         assert not {"one", "two"} & {*found("", lemma.format("two"))}
+
+
+def test_a_file_gets_the_same_answer_on_its_second_run(workspace):
+    lemmas = "".join(
+        f"/-- On size {n}. -/ theorem zq{n} : {n} < 99 := by decide\n" for n in range(40)
+    )
+    text = f'import Daps\n{lemmas}#daps_search 200 "a bound on the size of a list"'
+    assert workspace.infos(text) == workspace.infos(text)
+
+
+def test_a_download_that_stalls_is_given_up(monkeypatch):
+    monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *_, **__: None)
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", lambda *_, **__: time.sleep(5))
+    monkeypatch.setattr(sentences, "_DOWNLOAD_SECONDS", 0.05)
+    with pytest.raises(DapsError, match="its download takes more than"):
+        sentences.SentenceEncoder()
 
 
 def test_without_the_encoder_it_still_finds_and_says_what_it_lacks(alone, tmp_path):

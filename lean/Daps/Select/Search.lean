@@ -31,11 +31,15 @@ def report (words : String) (count? : Option NumLit) (premises : Bool) : MetaM U
   let count := count?.elim 10 (·.getNat)
   unless 1 ≤ count && count ≤ 200 do
     throwError "#daps_search shows from 1 to 200 results, not {count}"
-  let wait := !(← inEditor)
+  let (wait, started) := (!(← inEditor), ← IO.monoMsNow)
   repeat
     match ← querySearch { words, count, premises, wait } with
     | .error failure => return ← logWarning s!"daps: {failure.explain}."
-    | .ok { progress? := some _, .. } => Core.checkInterrupted
+    | .ok { progress? := some progress, .. } =>
+      Core.checkInterrupted
+      -- Enough to read a library's names, and too little for a first index.
+      if !wait && (← IO.monoMsNow) > started + 15000 then
+        return ← logInfo s!"daps: {progress}. Search again in a moment."
     | .ok { hits, lack?, .. } =>
       let heading := if hits.isEmpty then m!"Nothing was found." else m!"Found, best first:"
       let shown := hits.foldl (fun message hit => m!"{message}\n{showHit hit}") heading

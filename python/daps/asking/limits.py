@@ -5,7 +5,7 @@ from daps.errors import DapsError
 MAX_COUNT = 1024
 MAX_HITS = 200
 # Characters in a hint or a search.
-MAX_WORDS = 4000
+MAX_QUERY = 4000
 MAX_SECONDS = 3600
 MAX_TEXT = MAX_TOKENS = MAX_USERS = 100_000
 

@@ -7,10 +7,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from daps.blueprint.location import find_blueprint
-from daps.errors import DapsError
+from daps.blueprint.nodes import Blueprint
 
 _log = logging.getLogger(__name__)
 _FRESH_SECONDS = 0.5
+# Some file systems keep times to two seconds.
+_STAMP_ERROR = 2 * 10**9
 
 
 class Plan(NamedTuple):
@@ -24,19 +26,18 @@ class Plan(NamedTuple):
 
 class _Mined(NamedTuple):
     plans: dict[str, Plan]
-    sources: tuple[Path, ...]
-    started: int
+    # Each source's `_stamp`, or -1 where it may have changed since it was read.
+    stamps: dict[Path, int | None]
 
 
-def _mine(root: Path) -> _Mined:
-    from daps.blueprint.mining import mine
-
-    started = time.time_ns()
+def _stamp(path: Path) -> int | None:
     try:
-        blueprint = mine(root)
-    except (DapsError, OSError) as error:
-        _log.warning("the blueprint of %s is not used: %s", root, error)
-        return _Mined({}, tuple(filter(None, [find_blueprint(root)])), started)
+        return path.stat().st_ctime_ns
+    except OSError:
+        return None
+
+
+def _plans_of(blueprint: Blueprint) -> dict[str, Plan]:
     names = {node.label: node.lean for node in blueprint.nodes}
     plans: dict[str, Plan] = {}
     for node in blueprint.nodes:
@@ -45,15 +46,23 @@ def _mine(root: Path) -> _Mined:
         for name in node.lean:
             plan = plans.get(name, Plan((), node.claim, node.proof))
             plans[name] = plan._replace(uses=plan.uses + uses)
-    return _Mined(plans, blueprint.sources, started)
+    return plans
 
 
-def _changed(path: Path) -> int:
-    """For a path that is gone, its folder tells."""
+def _mine(root: Path) -> _Mined:
+    from daps.blueprint.mining import mine
+
+    started = time.time_ns()
+    # No blueprint, however broken, may cost a goal its ranking.
     try:
-        return path.stat().st_ctime_ns
-    except OSError:
-        return _changed(path.parent) if path.parent != path else 0
+        blueprint = mine(root)
+        plans, sources = _plans_of(blueprint), blueprint.sources
+    except Exception as error:
+        _log.warning("the blueprint of %s is not used: %r", root, error)
+        plans, sources = {}, tuple(filter(None, [find_blueprint(root)]))
+    stamps = {path: _stamp(path) for path in sources}
+    unsure = range(started - _STAMP_ERROR, time.time_ns() + _STAMP_ERROR)
+    return _Mined(plans, {p: -1 if (at or 0) in unsure else at for p, at in stamps.items()})
 
 
 class LiveBlueprint:
@@ -68,7 +77,7 @@ class LiveBlueprint:
             self._mining = None
             return
         mined = self._mining and self._mining.result()
-        if not mined or any(_changed(path) >= mined.started for path in mined.sources):
+        if not mined or any(_stamp(path) != stamp for path, stamp in mined.stamps.items()):
             self._mining = ThreadPoolExecutor(1).submit(_mine, self._root)
 
     def plans(self, since: float) -> dict[str, Plan] | None:

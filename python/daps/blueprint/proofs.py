@@ -76,6 +76,7 @@ def disagreements(
     is_helper = np.zeros(len(store), bool)
     is_helper[own] = True
     is_helper[[row for rows in declared.values() for row in rows]] = False
+    is_lemma = store.rows.flags & lemmas.DEFINITION == 0
     sorry = [named["sorryAx"]] if "sorryAx" in named else []
     for node in nodes:
         yield from (Disagreement(node.label, "unknown", x) for x in node.lean if x not in named)
@@ -92,7 +93,9 @@ def disagreements(
             if node.status.proof_formalised:
                 yield Disagreement(node.label, "unfinished", store.name(members[0]))
             continue
-        absent = [u for u in node.uses if declared[u] and not direct[declared[u]].any()]
+        # A proof can unfold a definition and leave no trace of it.
+        cited = (u for u in node.proof_uses if declared[u] and is_lemma[declared[u]].all())
+        absent = [label for label in cited if not direct[declared[label]].any()]
         if absent and len(declared[node.label]) == len(node.lean):
             deep = dependencies.reached(members, everything)
             deep[members] = True

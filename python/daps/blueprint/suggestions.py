@@ -53,9 +53,7 @@ class _Library:
 
     @cached_property
     def _searcher(self) -> Searcher:
-        searcher = Searcher(self.corpus.store, self._model.for_words())
-        searcher.load(self.corpus.outlines, self.corpus.shards.folder)
-        return searcher
+        return self.corpus.searcher(self._model.for_words())
 
     @cached_property
     def _dense(self) -> DenseIndex | None:

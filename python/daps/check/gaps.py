@@ -10,6 +10,7 @@ from daps.check.audit import Audited
 from daps.check.findings import Gap
 from daps.check.targets import Module
 from daps.errors import DapsError
+from daps.library.lemmas import user_name
 from daps.library.modules import Import
 from daps.project import Project, imports_of
 from daps.server.discovery import ServerFiles
@@ -54,7 +55,7 @@ def _advise(project: Project, home: Path, audited: Sequence[Audited], count: int
                     (gap["line"], gap["column"] + 1): gap for gap in reversed(read["gaps"])
                 }
                 place = {"context": context, "before": read["id"].encode("latin-1")}
-                place["theorem"] = one.owner
+                place["theorem"] = user_name(one.owner)
                 for gap in one.finding.gaps:
                     if goal := goals.get((gap.line, gap.column)):
                         gap.goal = goal["goal"]

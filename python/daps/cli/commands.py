@@ -12,6 +12,7 @@ from rich.console import Console, Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from daps.blueprint.nodes import printable
 from daps.cli.progress import progress_bar
 from daps.client import Client
 from daps.evaluate.contest import Contest
@@ -74,8 +75,11 @@ def _search(client: Client, arguments: Namespace) -> _Report:
     for hit in found.hits:
         lead = " ".join(hit.docstring.partition("\n\n")[0].split())
         about = f"    {hit.score:.0%}, {hit.reason}; in {hit.module}"
-        said = f" : {hit.statement}\n" + f"    {lead}\n" * bool(lead)
-        lines.append(Text.assemble((hit.name, "bold"), said, (about, "dim")))
+        said = (
+            f" : {printable(' '.join(hit.statement.split()))}\n"
+            + f"    {printable(lead)}\n" * bool(lead)
+        )
+        lines.append(Text.assemble((printable(hit.name), "bold"), said, (about, "dim")))
     return _Report(asdict(found), Text("\n").join(lines or [Text("Nothing was found.")]))
 
 

@@ -1,7 +1,7 @@
 """A project's theorems as goals: each sees only its past, and its proof's premises are labels."""
 
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -21,6 +21,9 @@ from daps.rank.dense import DenseIndex
 from daps.rank.model import Model
 from daps.rank.ranker import goal_tree
 from daps.rank.search import citations
+from daps.words.meanings import Meanings
+from daps.words.searcher import Searcher
+from daps.words.sentences import SentenceEncoder
 
 SPLITS = ("held-out", "validation", "train")
 
@@ -82,6 +85,20 @@ class Corpus:
         dense = DenseIndex(model, self.store, self.shards.folder, engine_for(model, device))
         dense.load(list(self.store.shard_rows))
         return dense
+
+    def searcher(
+        self,
+        model: Model,
+        sentences: SentenceEncoder | None = None,
+        rewritten: Mapping[int, str] | None = None,
+    ) -> Searcher:
+        """One that has read every module."""
+        searcher, cache = Searcher(self.store, model, rewritten), self.shards.folder
+        searcher.load(self.outlines, cache if rewritten is None else None)
+        if sentences:
+            searcher.meanings = Meanings(searcher.lexicon, sentences, cache)
+            searcher.meanings.load(list(self.store.shard_rows))
+        return searcher
 
     def view_of_all(self) -> View:
         """What a file sees that imports every module."""

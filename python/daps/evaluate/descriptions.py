@@ -12,7 +12,7 @@ from daps.evaluate.corpus import Corpus
 from daps.library import lemmas, terms
 from daps.rank.analogy import tree_of
 from daps.rank.text import Printer
-from daps.words.terms import first_sentence, terms_of
+from daps.words.terms import BOLD, first_sentence, terms_of
 
 _MODULE_DOCSTRING = re.compile(r"^/-!(.*?)-/", re.DOTALL | re.MULTILINE)
 # As in "* `foo x`: the foo of `x`", up to the next item or blank line.
@@ -20,7 +20,6 @@ _LISTED = re.compile(
     r"^ *[*-] +`([\w.']+)[^`]*` *(?::|is\b|says\b|states\b|-)(.*(?:\n(?! *[*-] |\s*$|#).*)*)",
     re.MULTILINE,
 )
-_BOLD = re.compile(r"\*\*(.+?)\*\*")
 # These say where a lemma stands, and not what it states.
 _ASIDE = re.compile(
     r"(?i)^(\W*alias|see |use |internal|implementation|auxiliary|helper)|\b(version|variant) of\b"
@@ -65,7 +64,7 @@ def from_docstrings(corpus: Corpus, module: str) -> Iterator[Description]:
 def from_titles(corpus: Corpus, module: str) -> Iterator[Description]:
     """The names that docstrings put in bold, such as "Zorn's lemma"."""
     for row in findable_rows(corpus, module):
-        for title in _BOLD.findall(corpus.store.docstring(row))[:1]:
+        for title in BOLD.findall(corpus.store.docstring(row))[:1]:
             if _is_telling(title):
                 yield Description(title, row, module)
 
@@ -92,6 +91,14 @@ def from_blueprints(corpus: Corpus, blueprints: Sequence[Blueprint]) -> Iterator
                     yield Description(text, row, blueprint.name)
 
 
+def _mistyped(word: str, rng: np.random.Generator) -> str:
+    """With a letter left out, or two swapped."""
+    if len(word) < 4:
+        return word
+    cut = int(rng.integers(1, len(word) - 1))
+    return word[:cut] + word[cut + 1] + word[cut] * (rng.random() < 0.5) + word[cut + 2 :]
+
+
 def misremembered(name: str, rng: np.random.Generator) -> str:
     """A name as someone might recall it: in part, out of order, in other case, or misspelled."""
     *space, last = lemmas.user_name(name).split(".")
@@ -103,9 +110,8 @@ def misremembered(name: str, rng: np.random.Generator) -> str:
         del words[place]
     elif slip < 0.45:
         words.insert(int(rng.integers(len(words))), words.pop(place))
-    elif slip < 0.6 and len(words[place]) > 3:
-        cut = int(rng.integers(1, len(words[place])))
-        words[place] = words[place][:cut] + words[place][cut + 1 :]
+    elif slip < 0.7:
+        words = [_mistyped(word, rng) if rng.random() < 0.6 else word for word in words]
     space = space[-1:] if rng.random() < 0.5 else []
     if rng.random() < 0.4:
         return ".".join([*space, ("_" if "_" in last else "").join(words)])

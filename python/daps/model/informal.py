@@ -20,8 +20,7 @@ from daps.model.queries import Paraphraser, Queries
 from daps.model.wording import CandidateRanker, WordEncoder
 from daps.rank.model import Model
 from daps.words import columns
-from daps.words.meanings import Meanings
-from daps.words.searcher import NEED_COLUMNS, Searcher, padded
+from daps.words.searcher import NEED_COLUMNS, padded
 from daps.words.sentences import SentenceEncoder
 
 # The share of queries that are asked without the sentence encoder.
@@ -70,8 +69,9 @@ class InformalTraining:
         }
         rewritten = self._queries["train"].rewritten | self._queries["validation"].rewritten
         parts.fitter.on_progress("reading names and docstrings", 0, 0)
-        self._searcher = Searcher(corpus.store, self._model, rewritten)
-        self._searcher.load(corpus.outlines)
+        # Only the first process asks.
+        sentences = self._sentences if parts.is_first else None
+        self._searcher = corpus.searcher(self._model, sentences, rewritten)
 
     def _export(self, part: str, network: torch.nn.Module, example: Array, axes: int = 0) -> None:
         self._parts.export(part, network, torch.from_numpy(example), axes=axes)
@@ -151,14 +151,10 @@ class InformalTraining:
         return self._examples(f"{split}-needs", NEED_COLUMNS, room, make)
 
     def run(self) -> None:
-        corpus, searcher, parts = self._corpus, self._searcher, self._parts
+        parts = self._parts
         job, example = nodes_job(self._all_blueprints, self._sentences, parts.fitter.seed)
         parts.fit(job)
         parts.export("nodes", job.network, example)
         self._encode()
-        if parts.is_first:
-            parts.fitter.on_progress("encoding names and docstrings", 0, 0)
-            searcher.meanings = Meanings(searcher.lexicon, self._sentences, corpus.shards.folder)
-            searcher.meanings.load(list(corpus.store.shard_rows))
         self._rank("search", columns.COLUMNS, self._search_examples)
         self._rank("needs", NEED_COLUMNS, self._need_examples)

@@ -94,7 +94,7 @@ class Queries:
         self.all += [paraphrased(description, self._rng) for description in reworded]
         drawn = self._rng.choice(len(shown), len(shown) // 20)
         self.all += [_excerpt(shown[place], self._rng) for place in drawn]
-        self.all += self._made_up(modules, len(self.all) // 4)
+        self.all += self._made_up(modules, len(self.all) // 3)
 
     def _first_sentences(self, taken: Sequence[Description]) -> Iterator[Description]:
         """A docstring's first sentence must find the declaration by all but that sentence."""
@@ -124,7 +124,7 @@ class Queries:
         rows = np.array([row for m in modules for row in descriptions.findable_rows(corpus, m)])
         weights, made = self._fame[rows] ** 2 + 0.005, []
         for row in self._rng.choice(rows, count, p=weights / weights.sum()).tolist():
-            if self._rng.random() < 0.6 and not corpus.store.rows.flags[row] & lemmas.DEFINITION:
+            if self._rng.random() < 0.5 and not corpus.store.rows.flags[row] & lemmas.DEFINITION:
                 text = descriptions.formula(corpus, printer, row)
             else:
                 text = descriptions.misremembered(corpus.store.name(row), self._rng)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from daps.asking.limits import MAX_WORDS
+from daps.asking.limits import MAX_QUERY
 from daps.blueprint.live import LiveBlueprint, Plan
 from daps.errors import DapsError
 from daps.library.indexer import Indexer
@@ -54,8 +54,8 @@ def _place(params: Fields) -> tuple[bytes, bytes]:
 
 
 def _text(params: Fields, name: str) -> str:
-    if len(text := field(params, name, str, "")) > MAX_WORDS:
-        raise DapsError(f"a hint or a search has at most {MAX_WORDS} characters", "bad_request")
+    if len(text := field(params, name, str, "")) > MAX_QUERY:
+        raise DapsError(f"a hint or a search has at most {MAX_QUERY} characters", "bad_request")
     return text
 
 
@@ -184,7 +184,7 @@ class Service:
         plans = self._plans(context, params)
         params["plan"] = (plans or {}).get(field(params, "theorem", str, ""))
         if progress := self._progress(context):
-            return progress
+            return progress + ", so the hint does not count yet" * bool(_text(params, "hint"))
         if (_text(params, "hint") or params["plan"]) and (
             progress := self._words.progress(context)
         ):
@@ -274,10 +274,15 @@ class Service:
         context, text = self._contexts.get(field(params, "context", str)), _text(params, "words")
         self._learn(params)
         progress = self._progress(context) or self._words.progress(context)
-        if not progress and field(params, "wait", bool, False):
-            progress = self._words.encoding_progress(context)
+        waits = self._should_wait(context, params, arrived, is_brief=True)
+        if not progress:
+            # Vectors that are on disk load in a moment, which a first search gives them.
+            is_first = params.setdefault("is_first", not context.encoded)
+            encoding = self._words.encoding_progress(context)
+            progress = (
+                encoding if field(params, "wait", bool, False) or (is_first and waits) else None
+            )
         if progress:
-            waits = self._should_wait(context, params, arrived, is_brief=True)
             return None if waits else {"progress": progress}
         count, needs = field(params, "count", int), field(params, "premises", bool, False)
         self._queries += 1

@@ -64,14 +64,15 @@ class Words:
 
     def encoding_progress(self, context: Context) -> str | None:
         """What the best search in a context still waits for."""
+        if context.encoded and context.encoded.done():
+            return context.encoded.result()
         self._encoder = self._encoder or self._encoding.submit(self._load_encoder)
         context.encoded = context.encoded or self._encoding.submit(self._encode, context)
-        if context.encoded.done():
-            return context.encoded.result()
         if not (meanings := self._searcher.meanings):
-            return "fetching the sentence encoder"
+            return None if self._encoder.done() else "fetching the sentence encoder"
         keys = {outline.key for outline in context.progress.outlines.values()}
-        done = len(keys & meanings.loaded)
+        if (done := len(keys & meanings.loaded)) == len(keys):
+            return None
         return f"encoding names and docstrings, {done} of {len(keys)} modules done"
 
     def _lack(self, context: Context) -> str | None:

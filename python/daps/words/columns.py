@@ -43,6 +43,7 @@ BY_NAME, BY_DOCSTRING, BY_STATEMENT = (
     1 + _UNIONS.index(u) for u in (_NAMED, _PROSE, _NAMED + _STATED)
 )
 COLUMNS = 113
+_BY_FORMULA = COLUMNS - 10
 _LONGEST_NAME = 100
 _TELLING_SHARE = 0.3
 _NOT_SPELLED = re.compile(r"[\W_]")
@@ -201,6 +202,8 @@ def describe(
 def reason(described: Array) -> str:
     """A few words on why a candidate with these columns is shown."""
     by_name, by_docstring, by_statement = described[[BY_NAME, BY_DOCSTRING, BY_STATEMENT]]
+    if described[_BY_FORMULA] > 0.5:
+        return "its statement has the formula"
     if max(by_name, by_docstring, by_statement) < _TELLING_SHARE:
         return (
             "used by theorems like this" if described[COLUMNS + 1 :].any() else "close in meaning"

@@ -19,7 +19,7 @@ from daps.library.terms import SYMBOL, TYPE
 from daps.rank.analogy import tree_of
 from daps.rank.unfolding import rows_defining
 from daps.words import formulas
-from daps.words.terms import first_sentence, pieces, terms_of, whole
+from daps.words.terms import BOLD, first_sentence, pieces, terms_of, whole
 
 # Where a term stands. WHOLE is a name's last component in one piece. TITLE is a docstring's bold
 # words, and LEAD its first sentence. For a definition, CONCLUSION and CONTEXT are of its body.
@@ -34,7 +34,6 @@ _NUMERALS = ("zero", "one", "two", "three", "four")
 # Postings of this many rows are sorted again at each edit of a file; more join the main table.
 _RECENT_ROWS = 4000
 _ROWS_PER_STEP = 8192
-_BOLD = re.compile(r"\*\*(.+?)\*\*", re.DOTALL)
 _MATCHER = re.compile(r"\.match_\d")
 _GENERATED = re.compile(
     r"\.(?:rec|recOn|casesOn|b?recOn|below|ndrec|ndrecOn|ctorIdx|toCtorIdx|ctorElim|ctorElimType"
@@ -211,7 +210,7 @@ class Lexicon:
         entries = self._name_entries(row) + self._of_name(module.partition(".")[2], MODULE)
         if text := self.docstring(row)[:_DOCSTRING_CHARACTERS]:
             lead, rest = first_sentence(text)
-            for field, parts in ((TITLE, _BOLD.findall(text)), (LEAD, [lead]), (DOC, [rest])):
+            for field, parts in ((TITLE, BOLD.findall(text)), (LEAD, [lead]), (DOC, [rest])):
                 for part in parts:
                     entries += self._tag(terms_of(part), field)
             if self.store.rows.flags[row] & lemmas.DEFINITION:

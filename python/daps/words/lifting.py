@@ -12,6 +12,7 @@ from daps.words.searcher import Searcher
 
 # A name that shortens a word has this share of it, and is as good as the word itself.
 _FULL_SHARE = 0.7
+_TELLING_SHARE = 0.5
 _LEAST_GAIN = 0.5
 # For the one lemma that a hint describes; a blueprint's proof describes several, less surely.
 _MEANT_GAIN, _TOLD_GAIN = 12.0, 3.0
@@ -30,7 +31,9 @@ def hinted(searcher: Searcher, view: View, hint: str) -> Scores:
     shares = asking.found.shares.max(1) * asking.findable
     gains = FULL_LIFT * (shares / _FULL_SHARE).clip(max=1) ** 2
     meant = searcher.meant(asking, lemmas_only=True)
-    gains[meant.rows] = np.maximum(gains[meant.rows], _MEANT_GAIN + meant.log_shares)
+    # The best of poor matches is still a poor match.
+    sure = (shares[meant.rows] / _TELLING_SHARE).clip(max=1)
+    gains[meant.rows] = np.maximum(gains[meant.rows], sure * (_MEANT_GAIN + meant.log_shares))
     return _above_least(np.arange(len(gains)), gains)
 
 

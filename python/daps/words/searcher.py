@@ -94,7 +94,7 @@ class Asking:
         overall = shares[:, ANYWHERE] / 3 + word_cosines.clip(min=0) / 6
         overall += overall if sentence_cosines is None else sentence_cosines.clip(min=0)
         plain = self.best(overall, count // 2, among)
-        overall[: len(self.sight.renown)] += self.sight.renown
+        overall += self.sight.renown(self.view.declared)
         renowned = self.best(overall, count, among)
         sources = [
             renowned[0::3],

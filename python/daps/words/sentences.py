@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from multiprocessing.pool import ThreadPool
 from pathlib import Path
 
 import numpy as np
@@ -14,16 +15,28 @@ from daps.rank.model import Network
 from daps.words.terms import spoken
 
 REPOSITORY = "Xenova/all-MiniLM-L6-v2"
+# The networks that rank have learned the cosines of this very file.
+_REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
+_DOWNLOAD_SECONDS = 90
 WIDTH = 384
 _BATCH = 24
 _FILES = ("onnx/model_quantized.onnx", "tokenizer.json")
 
 
 def _download(file: str) -> Path:
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
-    cached = try_to_load_from_cache(REPOSITORY, file)
-    return Path(cached if isinstance(cached, str) else hf_hub_download(REPOSITORY, file))
+    if isinstance(cached := try_to_load_from_cache(REPOSITORY, file, revision=_REVISION), str):
+        return Path(cached)
+    # The hub's own limits are for each chunk, and a trickle never meets them.
+    with ThreadPool(1) as daemon:
+        options = {"revision": _REVISION, "token": False}
+        job = daemon.apply_async(hf_hub_download, (REPOSITORY, file), options)
+        job.wait(_DOWNLOAD_SECONDS)
+        if not job.ready():
+            raise TimeoutError(f"its download takes more than {_DOWNLOAD_SECONDS} s")
+        return Path(job.get())
 
 
 class SentenceEncoder:

@@ -55,8 +55,18 @@ class Sight:
         )
         self.common_terms = sorted(term for term, number in spellings if is_common[number])
         self._lexicon = lexicon
-        self.renown = np.log1p(self.users(np.arange(size)), dtype=np.float32) / 30
-        self.renown += (store.sizes("docstring", np.arange(size)) > 0) / np.float32(10)
+        self._renown = self._renown_of(np.arange(size)) * self.findable
+
+    def _renown_of(self, members: Array) -> Array:
+        is_documented = self._lexicon.store.sizes("docstring", members) > 0
+        renown: Array = np.log1p(self.users(members)) / 30 + is_documented / 10
+        return renown.astype(np.float32)
+
+    def renown(self, declared: Array) -> Array:
+        """By row, what being used and documented adds to a match, with an open file's rows."""
+        renown = np.pad(self._renown, (0, len(self._lexicon.store) - len(self._renown)))
+        renown[declared] = self._renown_of(declared)
+        return renown
 
     def namespace_sizes(self, names: Sequence[str]) -> Array:
         """How many imported declarations are named after each of these."""

@@ -2,6 +2,7 @@
 
 import re
 import threading
+import unicodedata
 from functools import lru_cache
 
 import Stemmer
@@ -23,31 +24,35 @@ _PHRASES = {
 _LONG_SIGNS = sorted(
     (sign for sign in _SIGNS if len(sign) > 1 and not sign[1:].isalpha()), key=len, reverse=True
 )
+# Greek letters are variables and signs.
+_OTHER_SCRIPTS = "\u0400-\u1bff\u3040-\ud7af"
 _TOKEN = re.compile(
-    rf"([A-Za-zÀ-ɏ][\w.]*(?:-(?=[A-Za-z]{{2}}))?)|{'|'.join(map(re.escape, _LONG_SIGNS))}"
+    rf"([A-Za-zÀ-ɏ{_OTHER_SCRIPTS}][\w.]*(?:-(?=[A-Za-z]{{2}}))?)|{'|'.join(map(re.escape, _LONG_SIGNS))}"
     r"|\\[A-Za-z]+|\d+|[^\s\w`$(){}\[\],.:;'\"\\→↦⟨⟩]|[ΣΠπσωζΓℕℤℚℝℂℵᶜ²³𝓝]"
 )
-_PHRASE = re.compile("|".join(map(re.escape, sorted(_PHRASES, key=len, reverse=True))))
+_PHRASE = re.compile(rf"\b(?:{'|'.join(map(re.escape, sorted(_PHRASES, key=len, reverse=True)))})")
 # Addresses, references, Markdown's stress, and LaTeX's subscripts of one sign.
 _NOISE = re.compile(
     r"https?://\S+|\\(?:[cC]?ref|eqref|cite|label)(?:\[[^\]]*\])?\{[^}]*\}"
     r"|\*\*|^\s*[*-] |^#+ |(?<=\b[A-Za-z])_\w\b|(?<=[A-Za-z]{3})!",
     re.MULTILINE,
 )
-_PIECE = re.compile(r"[A-Z]+(?![a-zß-ɏ])\d*|[A-Z]?[a-zß-ɏ]+\d*|[À-Þ][a-zß-ɏ]*|\d+")
+_PIECE = re.compile(rf"[A-Z]+(?![a-zß-ɏ])\d*|[A-ZÀ-Þ]?[a-zß-ɏ]+\d*|[{_OTHER_SCRIPTS}]+|\d+")
 _SENTENCE_END = re.compile(r"(?<=[^\s.]{2})\.\s|\n\n")
 _IN_FULL = {
     short: full.replace("-", " ")
     for short, full in (pair.split(":") for pair in glossary.IN_FULL.split())
 }
-_UNACCENTED = str.maketrans("àáâäçèéêëíîïñóôöőúûüšž", "aaaaceeeeiiinoooouuusz")
+_ACCENT = re.compile("[\u0300-\u036f]")
+BOLD = re.compile(r"\*\*(.+?)\*\*", re.DOTALL)
 _stemmers = threading.local()
 
 
 def stem(word: str) -> str:
     if not hasattr(_stemmers, "english"):
         _stemmers.english = Stemmer.Stemmer("english", 0)
-    return _stemmers.english.stemWord(word.lower().translate(_UNACCENTED))  # type: ignore[no-any-return]
+    plain = word if word.isascii() else _ACCENT.sub("", unicodedata.normalize("NFKD", word))
+    return _stemmers.english.stemWord(plain.lower().replace("ł", "l"))  # type: ignore[no-any-return]
 
 
 @lru_cache(1 << 16)
