@@ -104,7 +104,8 @@ def audit_times(client: Client, folder: Path) -> dict[str, object]:
     package = json.loads((client.project.folder / "lake-manifest.json").read_bytes())["name"]
     required = f"name = {json.dumps(package)}\npath = {json.dumps(str(client.project.folder))}"
     lakefile = 'name = "audited"\ndefaultTargets = ["Audited"]\n[[lean_lib]]\nname = "Audited"\n'
-    (folder / "lakefile.toml").write_text(f"{lakefile}[[require]]\n{required}\n")
+    packages = f"packagesDir = {json.dumps(str(client.project.folder / '.lake' / 'packages'))}"
+    (folder / "lakefile.toml").write_text(f"{packages}\n{lakefile}[[require]]\n{required}\n")
     shutil.copy(client.project.folder / "lean-toolchain", folder)
     (folder / "Audited").mkdir()
     names = []

@@ -27,7 +27,8 @@ _LONG_SIGNS = sorted(
 # Greek letters are variables and signs.
 _OTHER_SCRIPTS = "\u0400-\u1bff\u3040-\ud7af"
 _TOKEN = re.compile(
-    rf"([A-Za-zÀ-ɏ{_OTHER_SCRIPTS}][\w.]*(?:-(?=[A-Za-z]{{2}}))?)|{'|'.join(map(re.escape, _LONG_SIGNS))}"
+    rf"([A-Za-zÀ-ɏ{_OTHER_SCRIPTS}][\w.]*(?:-(?=[A-Za-z]{{2}}))?)|"
+    rf"{'|'.join(map(re.escape, _LONG_SIGNS))}"
     r"|\\[A-Za-z]+|\d+|[^\s\w`$(){}\[\],.:;'\"\\→↦⟨⟩]|[ΣΠπσωζΓℕℤℚℝℂℵᶜ²³𝓝]"
 )
 _PHRASE = re.compile(rf"\b(?:{'|'.join(map(re.escape, sorted(_PHRASES, key=len, reverse=True)))})")
