@@ -2,9 +2,12 @@
 
 import time
 
+import numpy as np
 import pytest
 from daps import DapsError
 from daps.evaluate.corpus import Corpus
+from daps.library.modules import Import
+from daps.library.view import Header, Imported
 from daps.rank.model import Model
 from daps.words import formulas, sentences
 from daps.words.searcher import Searcher
@@ -175,3 +178,16 @@ def test_a_restored_lexicon_searches_as_a_fresh_one(workspace, tmp_path):
     assert saved.stat().st_mtime_ns == written
     saved.write_bytes(saved.read_bytes()[:-9])
     assert ranking(tmp_path) == fresh
+
+
+def test_a_search_does_not_depend_on_what_else_is_loaded(workspace):
+    def ranking(*modules):
+        corpus = Corpus.of_project(workspace.client, modules)
+        header = Header("", False, [Import("Init.Data.List.Lemmas")])
+        corpus.view.show(Imported(corpus.store, header, corpus.outlines), np.zeros(0, np.int64))
+        searcher = corpus.searcher(Model.load())
+        asking = searcher.ask(corpus.view, "the length of a mapped list, `a + b`", False)
+        both = searcher.meant(asking), searcher.needed(asking)
+        return [([*map(corpus.store.name, one.rows)], one.log_odds.tolist()) for one in both]
+
+    assert ranking("Init.Data.List.Lemmas") == ranking("Init")

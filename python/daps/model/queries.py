@@ -31,6 +31,14 @@ def _fame(store: Store) -> Array:
     return fame.clip(max=1) * (rows.flags & lemmas.INSTANCE == 0)  # type: ignore[no-any-return]
 
 
+def _twins(store: Store, row: int) -> Iterator[int]:
+    """The row, and those that its attributes made, whose docstrings are nearly the same."""
+    for other in range(max(0, row - 4), min(row + 5, len(store))):
+        is_field = store.name(other).startswith(f"{store.name(row)}.")
+        if store.commands[other] == store.commands[row] and not is_field:
+            yield other
+
+
 def _excerpt(description: Description, rng: np.random.Generator) -> Description:
     """A few words that someone remembers exactly."""
     words = _WORD.findall(description.text)
@@ -111,12 +119,8 @@ class Queries:
                 and row not in self.rewritten
                 and self._rng.random() < chance
             ):
-                # A twin that an attribute made has nearly the same docstring.
-                for twin in range(max(0, row - 4), min(row + 5, len(store))):
-                    if store.commands[twin] == store.commands[row] and not store.name(
-                        twin
-                    ).startswith(f"{store.name(row)}."):
-                        self.rewritten[twin] = first_sentence(store.docstring(twin))[1]
+                for twin in _twins(store, row):
+                    self.rewritten[twin] = first_sentence(store.docstring(twin))[1]
                 yield description
 
     def _made_up(self, modules: Sequence[str], count: int) -> list[Description]:

@@ -1,7 +1,6 @@
 """The one path from words to a ranking, for the command, the hint, training and the benchmarks."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
@@ -9,9 +8,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from daps.jit import Array
-from daps.library import lemmas
 from daps.library.modules import Outline
-from daps.library.runs import runs_of_rows
 from daps.library.store import Store
 from daps.library.view import LOGIC, Imported, View
 from daps.rank import search
@@ -19,11 +16,12 @@ from daps.rank.dense import to_bytes
 from daps.rank.model import Model
 from daps.rank.search import Scores
 from daps.words import columns, matching, tokens
+from daps.words.asking import Asking, in_turn
 from daps.words.columns import CANDIDATES, Found
-from daps.words.lexicon import LEAD, NAME, TITLE, Lexicon
-from daps.words.matching import ANYWHERE, IN_DOCSTRING, IN_NAME
+from daps.words.lexicon import Lexicon
+from daps.words.matching import ANYWHERE
 from daps.words.meanings import Meanings
-from daps.words.query import Query, Spellings
+from daps.words.query import Query
 from daps.words.saved import SavedLexicon
 from daps.words.sight import Sight
 from daps.words.vectors import Vectors
@@ -33,8 +31,6 @@ NEED_COLUMNS = columns.COLUMNS + 11
 _BATCH = 2048
 # Fewer rows than this are quicker to read again than the cache is to write.
 _WORTH_SAVING = 10_000
-_GLOSSED, _FED_BACK = 6, 64
-_GLOSS_WEIGHT = 0.6
 
 
 class Ranked(NamedTuple):
@@ -53,67 +49,6 @@ class Ranked(NamedTuple):
     def log_shares(self) -> Array:
         """The logarithm of each row's chance, if just one is right."""
         return self.log_odds - np.logaddexp.reduce(self.log_odds)  # type: ignore[no-any-return]
-
-
-@dataclass
-class Asking:
-    """A query at one place, and what the sources say of it."""
-
-    view: View
-    sight: Sight
-    query: Query
-    lexicon: Lexicon
-    # By row.
-    findable: Array
-    found: Found
-
-    def compare(self, members: Array, spellings: Spellings) -> matching.Comparison:
-        words = len(self.query.rarities if spellings is not self.query.formula else spellings.term)
-        return matching.compare(self.lexicon.runs, members, spellings, words, self.sight.rarity)
-
-    def describe(self, members: Array) -> Array:
-        query = self.query
-        words, formula = (
-            self.compare(members, terms) for terms in (query.spellings, query.formula)
-        )
-        return columns.describe(self.view, self.sight, query, self.found, words, formula, members)
-
-    def best(self, values: Array, count: int, among: Array, boost: float = 0.0) -> Array:
-        """The rows with the highest values. With a `boost`, short and much used ones gain."""
-        members = np.flatnonzero(among & (values > max(0, (values * among).max(initial=0) / 3)))
-        values = values[members]
-        if boost:
-            users, letters = self.sight.users(members), self.view.store.sizes("name", members)
-            values = values * np.exp(boost * (np.log1p(users) / 4 - letters / 30))
-        return search.best(Scores(members, values), count, self.view.store.rows).rows
-
-    def candidates(self, among: Array, count: int = CANDIDATES) -> Array:
-        """The best of each source in turn. The first, which joins all evidence, has three turns."""
-        shares, formula, feedback, word_cosines, sentence_cosines = self.found
-        is_definition = self.view.store.rows.flags[: len(among)] & lemmas.DEFINITION > 0
-        overall = shares[:, ANYWHERE] / 3 + word_cosines.clip(min=0) / 6
-        overall += overall if sentence_cosines is None else sentence_cosines.clip(min=0)
-        plain = self.best(overall, count // 2, among)
-        overall += self.sight.renown(self.view.declared)
-        renowned = self.best(overall, count, among)
-        sources = [
-            renowned[0::3],
-            renowned[1::3],
-            renowned[2::3],
-            plain,
-            self.best(shares[:, ANYWHERE], count, among, 0.05),
-            self.best(shares[:, ANYWHERE], count // 8, among & is_definition, 0.25),
-            self.best(shares[:, IN_NAME], count // 8, among, 0.25),
-            self.best(formula + shares[:, ANYWHERE] * (formula > 0), count // 8, among, 0.2),
-            self.best(feedback, count // 16, among),
-        ]
-        return in_turn(sources, count)
-
-
-def in_turn(sources: list[Array], count: int) -> Array:
-    places = np.concatenate([np.arange(len(source)) for source in sources])
-    merged = np.concatenate(sources)[np.argsort(places, kind="stable")]
-    return merged[np.sort(np.unique(merged, return_index=True)[1])[:count]]
 
 
 def padded(described: Array) -> Array:
@@ -173,32 +108,6 @@ class Searcher:
             self._sights[imported] = Sight(self.lexicon, imported)
         return self._sights[imported]
 
-    def _gloss(self, asking: Asking) -> None:
-        """Lets a definition's name count for the words that its docstring explains it by."""
-        is_definition = self.store.rows.flags[: len(asking.findable)] & lemmas.DEFINITION > 0
-        shares = asking.found.shares[:, IN_DOCSTRING]
-        members = asking.best(shares, _GLOSSED, asking.findable & is_definition, 0.5)
-        words = asking.compare(members, asking.query.spellings).words
-        explained = words[:, :, [TITLE, LEAD]].max(2) * (words[:, :, NAME] == 0)
-        terms = self.lexicon.wholes(members).tolist()
-        for term, weights in zip(terms, explained * asking.query.rarities, strict=True):
-            if weights.max(initial=0) > 0:
-                asking.query.allow(int(weights.argmax()), [(term, _GLOSS_WEIGHT)])
-
-    def _feed_back(self, asking: Asking) -> None:
-        """A definition that many of the best matches are built on may be what is meant."""
-        found, rows, named = asking.found, self.store.rows, asking.view.seen.premise_named
-        likeness = found.shares[:, IN_DOCSTRING] + found.shares[:, ANYWHERE]
-        if found.sentence_cosines is not None:
-            likeness += 2 * found.sentence_cosines.clip(min=0)
-        best = asking.best(likeness, _FED_BACK, asking.findable)
-        mentioned = named[runs_of_rows(rows.mentions, rows.mentions_start, best)]
-        members, counts = np.unique(-2 - mentioned, return_counts=True)
-        members, counts = members[members >= 0], counts[members >= 0]
-        is_own = rows.flags[members] & lemmas.INSTANCE == 0
-        rarity = np.log((len(asking.findable) / 4 + 1) / (1 + asking.sight.users(members))).clip(0)
-        found.feedback[members] = counts * is_own * rarity / 4
-
     def ask(self, view: View, text: str, with_sentences: bool) -> Asking:
         """The view's imports must be loaded, and `with_sentences` their meanings too."""
         assert view.imported
@@ -224,9 +133,9 @@ class Searcher:
         feedback = np.zeros(len(findable), np.float32)
         found = Found(scan(), formula.copy(), feedback, word_cosines, sentence_cosines)
         asking = Asking(view, sight, query, lexicon, findable, found)
-        self._gloss(asking)
+        asking.gloss()
         asking.found = found._replace(shares=scan())
-        self._feed_back(asking)
+        asking.feed_back()
         return asking
 
     def _ranked(self, part: str, members: Array, described: Array) -> Ranked:
