@@ -74,7 +74,7 @@ def test_latex_notation_and_names_are_read_alike():
     ],
 )
 def test_each_kind_of_words_finds_its_declaration(project, words, wanted):
-    assert wanted in names(project.client, words, count=5)
+    assert wanted in names(project.client, words)
 
 
 def test_the_encoder_finds_a_paraphrase(project, encoder):

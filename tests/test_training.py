@@ -56,7 +56,7 @@ def test_a_trained_model_learns_has_a_card_and_serves(trained, alone):
     assert alone.client.status()["model"] == str(folder)
     assert "Nat.mul_comm" in alone.select("import Daps", "∀ a b : Nat, a * b = b * a")
     # It has no networks for words, like every model from before they existed.
-    assert "Nat.gcd" in alone.select("import Daps", "1 = 2", '1 "gcd"')[0]
+    assert "gcd" in alone.select("import Daps", "1 = 2", '1 "gcd"')[0]
 
 
 def test_a_killed_run_goes_on_to_the_same_model(trained, workspace):

@@ -169,14 +169,7 @@ class Client:
         folder, recipe = Path(output).absolute(), recipe or Recipe()
         storage.check_new_folder(folder)
         dataset = open_dataset(self, recipe.modules, recipe.leandojo)
-        return train(
-            dataset,
-            lambda module: self.project.source_of(module),
-            folder,
-            recipe,
-            device,
-            self._on_progress,
-        )
+        return train(dataset, folder, recipe, device, self._on_progress)
 
     def doctor(self) -> "list[Check]":
         """Checks the installation, from the launcher to a real query."""

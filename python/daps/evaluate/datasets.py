@@ -22,6 +22,8 @@ class Dataset(Protocol):
         """By module, in a fixed pseudo-random order, the rows of a split's theorems."""
         ...
 
+    def source_of(self, module: str) -> Path | None: ...
+
     def has_steps(self, module: str) -> bool: ...
 
     def steps(self, theorems: Theorems, on_progress: OnProgress) -> dict[str, list[Step]]: ...
@@ -40,11 +42,14 @@ class ProjectDataset:
         chosen = (m for m in sorted(modules, key=shuffled) if split in ("all", split_of(m)))
         return {module: rows for module in chosen if len(rows := self.corpus.written(module))}
 
+    def source_of(self, module: str) -> Path | None:
+        return self._client.project.source_of(module)
+
     def has_steps(self, module: str) -> bool:
         # The tool that replays a file imports Lean's own library, and so cannot replay that.
         if module not in self._modules or module.partition(".")[0] in ("Init", "Std", "Lean"):
             return False
-        return self._client.project.source_of(module) is not None
+        return self.source_of(module) is not None
 
     def steps(self, theorems: Theorems, on_progress: OnProgress) -> dict[str, list[Step]]:
         record = partial(recorded_steps, self._client, self.corpus)

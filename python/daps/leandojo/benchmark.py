@@ -117,6 +117,9 @@ class BenchmarkDataset:
             chosen |= {module: np.array(rows)} if rows else {}
         return chosen
 
+    def source_of(self, module: str) -> Path | None:
+        return None
+
     def has_steps(self, module: str) -> bool:
         return True
 

@@ -15,7 +15,6 @@ from daps.blueprint.nodes import Blueprint
 from daps.client import OnProgress
 from daps.errors import DapsError
 from daps.evaluate.datasets import Dataset, Theorems
-from daps.evaluate.descriptions import SourceOf
 from daps.evaluate.direct import DirectLabels
 from daps.library import lemmas
 from daps.model import cards, stages
@@ -238,10 +237,10 @@ class _Training:
         example = torch.zeros(1, dependencies.CANDIDATES, dependencies.COLUMNS)
         self.parts.export("dependencies", network, example)
 
-    def read_words(self, source_of: SourceOf, blueprints: Sequence[Blueprint]) -> None:
+    def read_words(self, blueprints: Sequence[Blueprint]) -> None:
         """Stage 3."""
         if blueprints:
-            InformalTraining(self.corpus, source_of, blueprints, self.parts).run()
+            InformalTraining(self.corpus, self.dataset.source_of, blueprints, self.parts).run()
         if self.start:
             kept = self.start.files if self.recipe.words_only else WORD_FILES
             self.files |= {
@@ -270,12 +269,7 @@ class _Training:
 
 
 def train(
-    dataset: Dataset,
-    source_of: SourceOf,
-    output: Path,
-    recipe: Recipe,
-    device: str,
-    on_progress: OnProgress,
+    dataset: Dataset, output: Path, recipe: Recipe, device: str, on_progress: OnProgress
 ) -> dict[str, Any]:
     """Writes a model to `output`, unless adapting gained nothing. Returns its card."""
     if recipe.adapt and (recipe.encoder or not recipe.neighbourhood):
@@ -303,7 +297,7 @@ def train(
                         training.encode()
                         training.rank()
                         training.rank_dependencies()
-                    training.read_words(source_of, blueprints)
+                    training.read_words(blueprints)
             except MemoryError as error:
                 raise DapsError(
                     f"training ran out of memory. The checkpoints in {folder} are kept: run the "

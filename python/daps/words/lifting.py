@@ -12,7 +12,7 @@ from daps.words.searcher import Searcher
 
 # A name that shortens a word has this share of it, and is as good as the word itself.
 _FULL_SHARE = 0.7
-_TELLING_SHARE = 0.5
+_TELLING_SHARE = 0.25
 _LEAST_GAIN = 0.5
 # For the one lemma that a hint describes; a blueprint's proof describes several, less surely.
 _MEANT_GAIN, _TOLD_GAIN = 12.0, 3.0

@@ -25,7 +25,7 @@ _FILES = ("onnx/model_quantized.onnx", "tokenizer.json")
 
 def _download(file: str) -> Path:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from huggingface_hub import close_session, hf_hub_download, try_to_load_from_cache
 
     if isinstance(cached := try_to_load_from_cache(REPOSITORY, file, revision=_REVISION), str):
         return Path(cached)
@@ -34,6 +34,7 @@ def _download(file: str) -> Path:
         options = {"revision": _REVISION, "token": False}
         job = daemon.apply_async(hf_hub_download, (REPOSITORY, file), options)
         job.wait(_DOWNLOAD_SECONDS)
+        close_session()
         if not job.ready():
             raise TimeoutError(f"its download takes more than {_DOWNLOAD_SECONDS} s")
         return Path(job.get())
