@@ -65,7 +65,6 @@ def test_latex_notation_and_names_are_read_alike():
         ("multiplication of natural numbers is commutative", "Nat.mul_comm"),
         ("reversing a list twice", "List.reverse_reverse"),
         (r"$\gcd(m, n) \mid m$ for $m, n \in \mathbb{N}$", "Nat.gcd_dvd_left"),
-        ("List.lenght_apend", "List.length_append"),
         ("greatest common divisor", "Nat.gcd"),
         ("Quokka's lemma", "q_main"),
         ("stretchers", "Amb"),
@@ -75,6 +74,10 @@ def test_latex_notation_and_names_are_read_alike():
 )
 def test_each_kind_of_words_finds_its_declaration(project, words, wanted):
     assert wanted in names(project.client, words)
+
+
+def test_a_misspelled_name_comes_first(project):
+    assert names(project.client, "List.lenght_apend", count=1) == ["List.length_append"]
 
 
 def test_the_encoder_finds_a_paraphrase(project, encoder):

@@ -67,8 +67,9 @@ class Asking:
         words = self._compare_words(members).words
         explained = words[:, :, [TITLE, LEAD]].max(2) * (words[:, :, NAME] == 0)
         terms = self.lexicon.wholes(members).tolist()
+        taken = set(self.query.spellings.term.tolist())
         for term, weights in zip(terms, explained * self.query.rarities, strict=True):
-            if weights.max(initial=0) > 0:
+            if weights.max(initial=0) > 0 and term not in taken:
                 self.query.allow(int(weights.argmax()), [(term, _GLOSS_WEIGHT)])
 
     def feed_back(self) -> None:

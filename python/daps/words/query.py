@@ -68,9 +68,7 @@ class Query:
         if len(word) >= _SHORTEST:
             longer = common[bisect.bisect_right(common, word) : bisect.bisect(common, word + "~")]
             found |= dict.fromkeys(sorted(longer, key=self._sight.frequency)[-2:], _EXTENDED)
-        # In a name, a word that only a docstring or two have is their slip too.
-        is_slip = " " not in self.text.strip() and self._sight.frequency(word) < 3
-        if len(word) > _SHORTEST and (is_slip or not self._is_known(word)):
+        if len(word) > _SHORTEST and not self._is_known(word):
             edits = 1 + len(word) // 9
             near = process.extract(word, common, scorer=OSA.distance, score_cutoff=edits, limit=3)
             found |= {term: _MISSPELLED for term, _, _ in near}
