@@ -48,8 +48,7 @@ class CpuEngine:
         )
 
     def encode(self, tokens: Array) -> Array:
-        # A batch of one would take another kernel, whose sums differ in the last bit.
-        return self._network(tokens if len(tokens) > 1 else tokens.repeat(2, 0))[: len(tokens)]
+        return self._network.encode(tokens)
 
     def add(self, members: Array, codes: Array) -> None:
         with self._lock:

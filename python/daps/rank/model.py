@@ -42,6 +42,11 @@ class Network:
         output: Array = self._session.run(None, dict(zip(self._inputs, inputs, strict=True)))[0]
         return output
 
+    def encode(self, tokens: Array) -> Array:
+        """An encoder's vector for each row, whatever the size of the batch."""
+        # A batch of one would take another kernel, whose sums differ in the last bit.
+        return self(tokens if len(tokens) > 1 else tokens.repeat(2, 0))[: len(tokens)]
+
 
 def _download(repository: str) -> Path:
     from huggingface_hub import snapshot_download

@@ -82,8 +82,7 @@ class Searcher:
     def _encode(self, read: Array) -> Array:
         network = self._networks["words"]
         assert network
-        # A batch of one would take another kernel, whose sums differ in the last bit.
-        return network(read if len(read) > 1 else read.repeat(2, 0))[: len(read)]
+        return network.encode(read)
 
     def load(self, outlines: Mapping[str, Outline], cache: Path | None = None) -> None:
         """Reads these modules, which the store has, through the cache in that folder."""
