@@ -3,14 +3,16 @@ module
 public import Daps.Editor.Closing
 public import Daps.Select.Details
 import Daps.Hammer.Run
-import DapsTools.Goals
+import Daps.Prove.Main
+import Daps.Prove.Screen
+import Daps.Prove.Showing
 
 /-! What `daps.Client` gets to know about a goal, as JSON. -/
 
 public section
 
 namespace Daps
-open Lean Meta Elab Hammer
+open Lean Meta Elab Hammer Prove
 
 /-- How to select. -/
 structure SelectOptions where
@@ -54,9 +56,6 @@ def hitsOf (search : Search) : MetaM Json := do
       toJson (moduleOf (← getEnv) name), reason]
   return json% { hits: $hits, lack: $(found.lack?), progress: $(found.progress?) }
 
-/-- The goal as the infoview prints it. -/
-def printGoal (goal : MVarId) : MetaM String := return (← ppGoal goal).pretty 100
-
 /-- The theorem that a pasted statement restates, where the project has that already. -/
 private def restated (name? : Option String) (goal : MVarId) : MetaM NameSet := do
   let some name := name?.map (·.toName) | return {}
@@ -87,17 +86,24 @@ def hammerVerdict (spots : Array Editor.Spot) (name? : Option String) (milliseco
   return verdict (← goal.get) <|
     closing?.elim (.error failure) fun { tactics, notes, .. } => .ok (tactics, notes)
 
+/-- The record of the last attempt of `daps_prove` on `spots`, with the proof for all of them. -/
+def proverRecord (spots : Array Editor.Spot) (name? : Option String) (wishes : Json) : IO Json := do
+  let record ← IO.mkRef Json.null
+  let closing? ← Editor.closeAll spots fun goals => do
+    let barred ← restated name? goals.head!
+    let outcome ← proveOrFail wishes { Settings.ofOptions (← getOptions) with barred } goals
+    record.set outcome.record
+    return outcome.checked?
+  return (← record.get).setObjValAs! "proof" (closing?.map (·.tactics))
+
 /-- What Lean says of some tactics as a proof, within the limit. -/
 def checkVerdict (proof : String) (name? : Option String) (milliseconds : Nat)
     (goals : List MVarId) : TermElabM Json := do
   let (goal, barred) := (← printGoal goals.head!, ← restated name? goals.head!)
   let outcome ← IO.mkRef (.error s!"the check took more than {milliseconds} ms")
   let attempt : TermElabM (String × Array String) := do
-    screen (← parseOrFail Parser.Tactic.tacticSeq.fn proof)
-    let checked ← check proof goals (allowsDeprecated := true)
-    if let some name := barred.toList.find? checked.used.contains then
-      throwError "it uses `{name}`, which is the theorem itself"
-    return (proof, notes checked)
+    discard (parseScreened Parser.Tactic.tacticSeq.fn proof)
+    return (proof, notes (← check proof goals (allowsDeprecated := true) barred))
   discard <| runUntil ((← IO.monoMsNow) + milliseconds) [do
     outcome.set <| ← tryCatchRuntimeEx (Except.ok <$> withCurrHeartbeats attempt) fun error =>
       if error.isInterrupt then throw error else Except.error <$> error.toMessageData.toString]

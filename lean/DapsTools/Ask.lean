@@ -34,7 +34,8 @@ def spotsOf (task : AskTask) (progress : Progress) : Command.CommandElabM (Array
     | none => Command.liftTermElabM currentSpot
     | some { source, name } =>
       let #[spot] ← replayFile source #[name.toName] fun reached =>
-          return { ← reached.run currentSpot with goals := return [← introduced reached.type] }
+          return { ← reached.run currentSpot with
+            goals := return [← introduced reached.type], position := reached.before.parserState.pos }
         | throwError "{source} does not declare {name}"
       pure spot
   return task.goals.elim #[base] (·.map base.withGoal)
@@ -87,6 +88,8 @@ def answer (progress : Progress) (printed : Printed) (task : AskTask) :
   | "search" => Command.liftTermElabM (hitsOf (← ofExcept (fromJson? task.options)))
   | "hammer" =>
     return .arr #[← hammerVerdict (← spotsOf task progress) name? (← option Nat "milliseconds")]
+  | "gaps" => return toJson (← task.position.mapM (·.gaps progress))
+  | "prove" => proverRecord (← spotsOf task progress) name? task.options
   | "check" => onGoals (checkVerdict (← option String "proof") name? (← option Nat "milliseconds"))
   | _ =>
     let options ← ofExcept (fromJson? task.options)

@@ -2,7 +2,8 @@ module
 
 public import Daps.Editor.Hole
 public import DapsTools.Frontend
-import Daps.Hammer.Run
+import Daps.Prove.Main
+import Daps.Prove.Screen
 import DapsTools.Steps
 import Lean.Elab.Binders
 import Lean.Elab.SyntheticMVars
@@ -12,18 +13,7 @@ import Lean.Elab.SyntheticMVars
 public section
 
 namespace Daps
-open Lean Meta Elab Editor Hammer
-
-/-- Fails on what would run code or switch a check off. Text from an agent is not trusted. -/
-def screen (stx : Syntax) : CoreM Unit := do
-  let isBanned : Syntax → Bool
-    | .atom _ word => ["run_", "by_elab", "unsafe", "include_", "eval%", "#eval"].any
-      fun (start : String) => word.trimAscii.startsWith start
-    | node@(.node _ kind _) => kind matches .str _ "set_option" && node[1].getId.getRoot == `debug
-    | _ => false
-  if let some found := stx.find? isBanned then
-    let word := if found.isAtom then found.getAtomVal else s!"set_option {found[1].getId}"
-    throwError "`{word}` is refused: it runs code, reads files or switches a check off"
+open Lean Meta Elab Editor
 
 /-- A goal as text. -/
 structure GoalText where
@@ -54,10 +44,9 @@ private def withUniverses {α} (stx : Syntax) (action : TermElabM α) : TermElab
 /-- The statement, and how many of its binders stood before the colon. -/
 private def elabStatement (goal : GoalText) : TermElabM (Expr × Nat) := do
   unless goal.isSignature do
-    let stx ← parseOrFail (Parser.categoryParserFn `term) goal.statement
-    screen stx
+    let stx ← parseScreened (Parser.categoryParserFn `term) goal.statement
     return (← withUniverses stx <| Term.withSynthesize (Term.elabType stx), 0)
-  let signature := (← parseOrFail (Parser.node nullKind signatureParser).fn goal.statement)[0]
+  let signature := (← parseUntrusted (Parser.node nullKind signatureParser).fn goal.statement)[0]
   screen signature
   withUniverses signature <| Term.withSynthesize <|
     Term.elabBinders signature[0].getArgs fun binders => do
@@ -116,6 +105,24 @@ private def replayUpTo (progress : Progress) (input : Parser.InputContext) (stop
     done := done.push (← replayCommand input state)
   progress.set (text, done)
   return done
+
+/-- Each `sorry` of the file that stands for a proof, as the fields of `daps.Gap`. -/
+def FilePosition.gaps (place : FilePosition) (progress : Progress) :
+    Command.CommandElabM (Array Json) := do
+  let input := Parser.mkInputContext place.text place.source
+  let done ← replayUpTo progress input input.fileMap.source.rawEndPos
+  done.flatMapM fun replayed => do
+    let holes ← replayed.elaborated.holes.filterM fun hole => hole.isProof.catchExceptions fun _ =>
+      pure true
+    if holes.isEmpty then return #[]
+    -- A problem may open namespaces that are not built, and need none of them.
+    let followsError ← replayed.after.commandState.messages.toList.anyM fun message =>
+      return message.severity == .error && !(← message.data.toString).startsWith "unknown namespace"
+    holes.mapM fun hole => do
+      let { line, column } := input.fileMap.toPosition hole.range.start
+      let name := privateToUserName (hole.spot.context.parentDecl?.getD `example)
+      let hasError ← (hole.spot.run (Prove.hasError ·.head!)).catchExceptions fun _ => pure true
+      return json% [$name, $line, $(column + 1), $hasError, $followsError]
 
 /-- The goals at a position. A `sorry` that has run several times has several. -/
 def FilePosition.spots (place : FilePosition) (progress : Progress) :

@@ -3,7 +3,7 @@ module
 public meta import DapsTools.Task
 public meta import DapsTools.Frontend
 public meta import Daps.Hammer.Run
-public import Daps.Hammer.Tactic
+public import Daps.Prove.Tactic
 public import DapsTools.Measure
 meta import Lean.AddDecl
 meta import Lean.Util.CollectAxioms

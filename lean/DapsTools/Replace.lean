@@ -12,8 +12,9 @@ import Lean.Server.InfoUtils
 namespace Daps
 open Lean Meta Elab Editor Hammer
 
-/-- Whether it is a `daps_hammer`. The tools do not import that tactic. -/
-public def isHammer (stx : Syntax) : Bool := stx.isOfKind `Daps.Hammer.dapsHammer
+/-- Whether it is a `daps_hammer` or a `daps_prove`. The tools do not import those tactics. -/
+public def isHammer (stx : Syntax) : Bool :=
+  stx.isOfKind `Daps.Hammer.dapsHammer || stx.isOfKind `Daps.Prove.dapsProve
 
 def isGrind (stx : Syntax) : Bool :=
   stx.isOfKind ``Parser.Tactic.grind || stx.isOfKind ``Parser.Tactic.grindTrace
@@ -48,7 +49,7 @@ def traced (hole : Hole) (goals : List MVarId) : TermElabM (Array String) :=
       return texts.filter (!·.contains "suggestions")
 
 /-- What can replace a `sorry`, or a call that `isHammer` or `usesSuggestions`. -/
-public def replacement? (command : Elaborated) (hole : Hole) (milliseconds : Nat) :
+public def replacement? (command : Elaborated) (hole : Hole) (prover : Prover) :
     IO (Option (Closing × Edit)) := do
   let map := hole.spot.context.fileMap
   let written := String.Pos.Raw.extract map.source hole.range.start hole.range.stop
@@ -58,11 +59,11 @@ public def replacement? (command : Elaborated) (hole : Hole) (milliseconds : Nat
     (← closeAll hole.spots prove).mapM fun closing =>
       return (closing, ← hole.spot.run fun _ => hole.fill closing.tactics)
   if isSorry hole.stx then
-    return ← if ← hole.isProof then close (byHammer milliseconds) else pure none
+    return ← if ← hole.isProof then close prover else pure none
   if isHammer hole.stx then return ← close (firstChecked (offered command hole))
   if isGrind hole.stx then
     return ← close fun goals => do
-      (← firstChecked (← traced hole goals) #[] goals).elim (byHammer milliseconds goals) (pure ·)
+      (← firstChecked (← traced hole goals) #[] goals).elim (prover goals) (pure ·)
   -- A `simp?` may leave goals, so only the check of the whole file can judge its own offer.
   let texts := (suggestedEdits command.trees).filterMap fun (edit : Lsp.TextEdit) =>
     if edit.range == map.utf8RangeToLspRange hole.range then some edit.newText else none

@@ -1,5 +1,6 @@
 module
 
+public meta import Daps.Prove.Main
 public meta import DapsTools.Goals
 public meta import DapsTools.Replace
 public meta import DapsTools.Task
@@ -20,6 +21,8 @@ structure SurveyTask where
   whole : Bool
   /-- The hammer's limit, or 0 for no proofs. -/
   milliseconds : Nat
+  /-- What to tell `daps_prove`, if that is to take the hammer's place. -/
+  wishes : Option Json
   deriving FromJson
 
 def spanOf (map : FileMap) (range : Syntax.Range) : Json :=
@@ -41,7 +44,12 @@ def declaredName (replayed : Replayed) : String :=
 
 def describeHole (task : SurveyTask) (replayed : Replayed) (hole : Hole) : IO Json := do
   let map := hole.spot.context.fileMap
-  let found? ← replacement? replayed.elaborated hole task.milliseconds
+  let record ← IO.mkRef Json.null
+  let prover : Prover := task.wishes.elim (byHammer task.milliseconds) fun wishes goals => do
+    let outcome ← Prove.proveOrFail wishes (Settings.ofOptions (← getOptions)) goals
+    record.set outcome.record
+    return outcome.checked?
+  let found? ← replacement? replayed.elaborated hole prover
   let filling := found?.map fun ({ tactics, notes, axioms }, edit) => json% {
     tactics: $tactics, span: $(spanOf map edit.range), text: $(edit.text), notes: $notes,
     axioms: $axioms }
@@ -51,7 +59,7 @@ def describeHole (task : SurveyTask) (replayed : Replayed) (hole : Hole) : IO Js
     kind: $kind, span: $(spanOf map hole.range),
     declaration: $(hole.spot.context.parentDecl?.map privateToUserName),
     threads: $((Settings.ofOptions hole.spot.context.options).threads),
-    filling: $filling }
+    filling: $filling, attempt: $(← record.get) }
 
 /-- Answers a `SurveyTask`. -/
 elab "#daps_survey_task" : command => withTask SurveyTask fun task => do

@@ -39,6 +39,7 @@ def bytesAsText (bytes : ByteArray) : String := bytes.foldl (·.push <| .ofUInt8
 
 /-- A goal for this statement, with its binders introduced. -/
 def introduced (statement : Expr) : MetaM MVarId :=
-  return (← (← Meta.mkFreshExprMVar statement).mvarId!.intros).2
+  return (← (← Meta.mkFreshExprSyntheticOpaqueMVar statement).mvarId!.introNP
+    (Meta.getIntrosSize statement)).2
 
 end Daps

@@ -6,17 +6,24 @@ from daps.errors import DapsError
 from daps.release import VERSION as __version__
 
 if TYPE_CHECKING:
-    from daps.asking.answers import Declaration, Found, Hit, Premise, Verdict
+    from daps.asking.answers import Declaration, Formalised, Found, Hit, Premise, Verdict
     from daps.asking.goals import Position
     from daps.check.rules import Rules
     from daps.client import Client
+    from daps.prove.approach import Approach
+    from daps.prove.lessons import Lessons
+    from daps.prove.records import Attempt
 
 __all__ = [
+    "Approach",
+    "Attempt",
     "Client",
     "DapsError",
     "Declaration",
+    "Formalised",
     "Found",
     "Hit",
+    "Lessons",
     "Position",
     "Premise",
     "Rules",

@@ -10,13 +10,14 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
-from daps.asking.answers import Declaration, Found, Premise, Verdict
+from daps.asking.answers import Declaration, Formalised, Found, Premise, Verdict
 from daps.asking.goals import Position
 from daps.client import Client
 from daps.errors import DapsError
+from daps.prove.approach import STRATEGIES, Approach
 from daps.release import VERSION
 
-_INSTRUCTIONS = """Lemma selection, search and proving for one built Lean 4 project, offline.
+_INSTRUCTIONS = """Lemma selection, search and proving for one built Lean 4 project.
 Name a goal either as `goal` text or as `file` and `line`. A position sees the lemmas above it in
 that file, built or not; text sees the project's built libraries."""
 
@@ -36,6 +37,18 @@ Column = Annotated[
 Imports = Annotated[
     list[str] | None, Field(description="What text may see. Default: the project's libraries")
 ]
+
+
+@dataclass
+class Proving:
+    """`proof` is checked. A `sketch` still has gaps, and is no proof."""
+
+    goal: str
+    proof: str | None
+    notes: list[str]
+    sketch: str | None
+    error: str | None
+    model: str | None
 
 
 @dataclass
@@ -122,6 +135,36 @@ def server(client: Client) -> MCPServer:
         with _explained():
             asked = _goal(goal, file, line, column)
             return client.hammer(asked, imports=imports or (), seconds=seconds)
+
+    # These may call the model that the user has set.
+    open_tool = tools.tool(annotations=ToolAnnotations(read_only_hint=True, open_world_hint=True))
+
+    @open_tool
+    def prove(
+        goal: Text = None,
+        file: File = None,
+        line: Line = None,
+        column: Column = None,
+        imports: Imports = None,
+        seconds: float = Approach.seconds,
+        strategy: Annotated[str, Field(json_schema_extra={"enum": [*STRATEGIES]})] = "auto",
+        calls: int = Approach.calls,
+        draft: Annotated[str, Field(description="An informal proof to follow")] = "",
+    ) -> Proving:
+        """A longer search than `hammer`: similar proof states, and the user's model if one is set."""
+        with _explained():
+            asked, approach = (
+                _goal(goal, file, line, column),
+                Approach(strategy, seconds, calls, draft=draft),
+            )
+            attempt = client.prove(asked, approach, imports=imports or ())
+        return Proving(**{name: getattr(attempt, name) for name in Proving.__dataclass_fields__})
+
+    @open_tool
+    def formalise(problem: str, imports: Imports = None) -> Formalised:
+        """Has the user's model state an informal problem as a `goal`. It may not be faithful."""
+        with _explained():
+            return client.formalise(problem, imports=imports or ())
 
     @tool
     def check_proof(

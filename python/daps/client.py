@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from daps import storage
-from daps.asking.answers import Declaration, Found, Hit, Premise, Verdict
-from daps.asking.goals import Position, described
+from daps.asking.answers import Declaration, Formalised, Found, Gap, Hit, Premise, Verdict
+from daps.asking.goals import Position, Problem, described
 from daps.asking.limits import (
     MAX_COUNT,
     MAX_HITS,
@@ -33,6 +33,10 @@ from daps.library.modules import Import
 from daps.library.toolchain import Toolchain
 from daps.model.recipe import Recipe
 from daps.project import Project
+from daps.prove.approach import Approach
+from daps.prove.choice import wishes_for
+from daps.prove.lessons import Lessons
+from daps.prove.records import Attempt
 from daps.server.discovery import ServerFiles
 from daps.server.protocol import Connection
 
@@ -46,7 +50,7 @@ _Item = TypeVar("_Item")
 _STOP_SECONDS = 3
 # Told what is going on, how much of it is done, and out of how much.
 OnProgress = Callable[[str, int, int], None]
-Goal = str | Position | TacticState | Theorem
+Goal = str | Position | Problem | TacticState | Theorem
 
 
 @dataclass(frozen=True)
@@ -154,8 +158,11 @@ class Client:
 
     def evaluate_provers(self, contest: "Contest") -> dict[str, Any]:
         """What `daps eval --prove --json` prints."""
+        from daps.evaluate.conditions import evaluate_approach
         from daps.evaluate.proving import evaluate_provers
 
+        if contest.approach:
+            return evaluate_approach(self, contest, contest.approach, self._on_progress)
         return evaluate_provers(self, contest, self._on_progress)
 
     def train(
@@ -170,6 +177,13 @@ class Client:
         storage.check_new_folder(folder)
         dataset = open_dataset(self, recipe.modules, recipe.leandojo)
         return train(dataset, folder, recipe, device, self._on_progress)
+
+    def train_prover(self, output: str | os.PathLike[str], lessons: Lessons) -> dict[str, Any]:
+        """Runs Lean-STaR's loop, writes the model to the new folder `output`, and returns its card."""
+        with missing_extra("train", "training"):
+            from daps.prove.star import train_prover
+        storage.check_new_folder(folder := Path(output).absolute())
+        return train_prover(self, folder, lessons, self._on_progress)
 
     def doctor(self) -> "list[Check]":
         """Checks the installation, from the launcher to a real query."""
@@ -322,11 +336,73 @@ class Client:
         """The best premises with their statements, a line each, in `tokens` tokens at most."""
         check_range(tokens, 1, MAX_TOKENS, "the budget")
         count = min(MAX_COUNT, 8 + tokens // 20)
-        return premise_block(self.select(goal, imports=imports, count=count), tokens, count_tokens)
+        premises = self.select(goal, imports=imports, count=count)
+        return premise_block(((p.name, p.statement) for p in premises), tokens, count_tokens)
 
     def hammer(self, goal: Goal, *, imports: Sequence[str] = (), seconds: float = 5) -> Verdict:
         """The hammer's proof: tactics for a position, or what can follow `by` for a statement."""
         return self._verdict("hammer", {}, goal, imports, seconds)
+
+    def prove(
+        self,
+        goal: Goal,
+        approach: Approach | None = None,
+        *,
+        imports: Sequence[str] = (),
+        model: str | None = None,
+    ) -> Attempt:
+        """One attempt of `daps_prove`. `model` stands in for DAPS_LLM_MODEL."""
+        attempt = self.attempt(goal, approach or Approach(), imports, model)
+        if attempt.is_void:
+            raise DapsError(str(attempt.error), "model")
+        return attempt
+
+    def attempt(
+        self,
+        goal: Goal,
+        approach: Approach,
+        imports: Sequence[str],
+        model: str | None,
+        is_recorded: bool = False,
+    ) -> Attempt:
+        """Like `prove`, but it returns a void attempt too. With `is_recorded`, the caller keeps it."""
+        wishes = wishes_for(approach, model) | {"is_recorded": is_recorded}
+        timed = wishes | {"milliseconds": round(1000 * approach.seconds)}
+        return Attempt.from_fields(self._ask("prove", timed, goal, imports, None))
+
+    def prove_all(
+        self,
+        goals: Sequence[str | Position | Path],
+        approach: Approach | None = None,
+        *,
+        imports: Sequence[str] = (),
+        samples: int = 1,
+        record: str | os.PathLike[str] | None = None,
+        split: str = "all",
+        on_attempt: Callable[[Attempt], None] = lambda attempt: None,
+    ) -> dict[str, Any]:
+        """
+        What `daps prove --json` prints. A `Path` is a Lean file, whose `sorry`s are the goals, or a
+        problem set. Attempts that `record` has already are not made again.
+        """
+        from daps.prove.runs import Run
+        from daps.prove.targets import Targets
+
+        path, targets = Path(record).absolute() if record else None, Targets(self, imports)
+        run = Run(self, approach or Approach(), samples, path, _listed(imports), None, on_attempt)
+        found = (target for goal in _listed(goals) for target in targets.of(goal, split))
+        return run.over(found, self._on_progress).report()
+
+    def formalise(self, problem: str, *, imports: Sequence[str] = ()) -> Formalised:
+        """Has the model state an informal problem, for `select` or `prove` to take as a goal."""
+        attempt = self.prove("True", Approach("formalise", 300, 4, draft=problem), imports=imports)
+        if not attempt.formalised:
+            raise DapsError(str(attempt.error))
+        return Formalised(attempt.formalised, str(attempt.model))
+
+    def gaps(self, file: Position | Problem, *, imports: Sequence[str] = ()) -> list[Gap]:
+        """All `sorry`s of the file that a position is in, or of a problem."""
+        return [Gap(*fields) for fields in self._ask("gaps", {}, file, imports, None)]
 
     def check_proof(
         self, goal: Goal, proof: str, *, imports: Sequence[str] = (), seconds: float = 30
@@ -377,7 +453,9 @@ class Client:
                 raise DapsError("a position sees its file's imports, and takes no others")
             task["position"] = place = goals.described(self.project.folder)
             return self._sessions.in_file(Path(place["source"]), place["text"], task, seconds)
-        if isinstance(goals, Theorem):
+        if isinstance(goals, Problem):
+            task["position"] = goals.position().described(self.project.folder)
+        elif isinstance(goals, Theorem):
             within = goals
         else:
             texts = goals if isinstance(goals, list) else [goals]

@@ -3,6 +3,7 @@ module
 public import Lean.Elab.Tactic.Basic
 import Lean.AddDecl
 import Lean.Server.InfoUtils
+import Lean.Util.CollectLevelParams
 
 /-! Goes back to a goal of a command that has been elaborated, to work on it as a tactic could. -/
 
@@ -28,16 +29,20 @@ structure Spot where
   before : Environment
   /-- The one to work on, and then the others that were open. -/
   goals : MetaM (List MVarId)
+  /-- Where in the file. The text from there on is not its past. -/
+  position : String.Pos.Raw := 0
 
 /-- The goals around a tactic. -/
 def Spot.ofTactic (before : Environment) (context : ContextInfo) (info : TacticInfo)
     (after := false) : Spot :=
   { before, context := { context with mctx := if after then info.mctxAfter else info.mctxBefore }
-    goals := pure (if after then info.goalsAfter else info.goalsBefore) }
+    goals := pure (if after then info.goalsAfter else info.goalsBefore)
+    position := (if after then info.stx.getTailPos? else info.stx.getPos?).getD 0 }
 
 /-- The goal that a term answers. -/
 def Spot.ofTerm (before : Environment) (context : ContextInfo) (info : TermInfo) : Spot where
   before; context
+  position := info.stx.getPos?.getD 0
   goals := withLCtx info.lctx #[] <| withLocalInstances (info.lctx.decls.toList.filterMap id) do
     let type ← info.expectedType?.getDM (withEnv context.env (inferType info.expr))
     return [(← mkFreshExprSyntheticOpaqueMVar type).mvarId!]
@@ -66,9 +71,12 @@ def Spot.run {α} (spot : Spot) (action : List MVarId → TermElabM α)
       for decl in ← getLCtx do
         unless decl.isAuxDecl do carry own (.app decl.type (decl.value?.getD decl.type))
       carry own (← goal.getType)
+      let types := (← getLCtx).foldl (·.push ·.type) #[← goal.getType]
+      Term.setLevelNames (types.foldl collectLevelParams {}).params.toList
       action goals
   let context : Core.Context := {
     fileName := "input", fileMap, currNamespace, openDecls, cancelTk?
+    ref := .ofRange ⟨spot.position, spot.position⟩, maxRecDepth := maxRecDepth.get options
     maxHeartbeats := Core.getMaxHeartbeats options }
   let state : Core.State := {
     env := usable.unlockAsync, ngen := { namePrefix := .num `_daps (← IO.monoNanosNow) }

@@ -23,13 +23,6 @@ structure Sibling where
   proof : Syntax
   dictionary : TermElabM (Option Dictionary)
 
-/-- Whether a proof could not be kept: it has a gap, searches, or needs DAPS or native code. -/
-def isUnfinished (proof : Syntax) : Bool := Option.isSome <| proof.find? fun
-  | .atom _ word => word.endsWith "?" && word.length > 2 || word.startsWith "daps_"
-    || ["sorry", "admit", "stop", "native_decide", "hint", "hammer"].contains word
-  | .ident _ _ name _ => name == `suggestions || name == `native
-  | _ => false
-
 def textInThisFile (name : Name) : CoreM String := do
   let some { range, .. } := declRangeExt.find? (← getEnv) name (asyncMode := .local) | return ""
   let map ← getFileMap
@@ -43,7 +36,7 @@ def Sibling.read? (site : Site) (rank : Nat) (value : Value) : TermElabM (Option
   let command? ← parseWith (Parser.categoryParserFn `command) text
   let some value := command?.bind (·.find? (·.isOfKind ``Parser.Command.declValSimple))
     | return none
-  if isUnfinished value then return none
+  if (value.find? isUnkeepable).isSome then return none
   let analogue? : Value → Option (Name × Float)
     | .array #[.str name, .float weight] => some (name.toName, weight)
     | _ => none
@@ -52,10 +45,6 @@ def Sibling.read? (site : Site) (rank : Nat) (value : Value) : TermElabM (Option
   let dictionary ← once none <| site.goal.withContext <|
     some <$> Dictionary.new site name.toName lemmas
   return some { weight, source := text.toFileMap, proof := value[1], dictionary }
-
-def itemsOf (sequence : Syntax) : Array Syntax :=
-  (if sequence[0].isOfKind ``Parser.Tactic.tacticSeqBracketed then sequence[0][1]
-    else sequence[0][0]).getSepArgs
 
 /-- Each rule of a `rw` is a piece, since the first may carry over where the second does not. -/
 def Sibling.piecesOf (sibling : Sibling) (stx : Syntax) : Array Piece :=

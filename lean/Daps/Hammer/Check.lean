@@ -73,8 +73,8 @@ private def isByProduct (name : Name) : CoreM Bool :=
     && (← getEnv).contains name.getPrefix
 
 /-- Runs `text` on the first of `goals`. It must close that one, and leave the others alone. -/
-def check (text : String) (goals : List MVarId) (allowsDeprecated := false) :
-    TermElabM Checked := do
+def check (text : String) (goals : List MVarId) (allowsDeprecated := false)
+    (barred : NameSet := {}) : TermElabM Checked := do
   let goal :: others := goals | throwError "no goals"
   goal.withContext <| withOptions (Elab.async.set · false) do
     let earlier ← getEnv
@@ -95,6 +95,8 @@ def check (text : String) (goals : List MVarId) (allowsDeprecated := false) :
     if (← getLCtx).any fun decl => decl.isAuxDecl && proof.containsFVar decl.fvarId then
       throwError "it uses the theorem itself. Recursion cannot be checked here: use `induction`"
     let used ← constantsThrough earlier proof
+    if let some name := barred.toList.find? used.contains then
+      throwError "it uses `{name}`, which is the theorem itself"
     if used.contains ``sorryAx then
       let env ← getEnv
       let auxiliary := (used.toList.filter (!earlier.contains ·)).filterMap fun name =>

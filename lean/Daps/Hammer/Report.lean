@@ -33,7 +33,7 @@ def notes (checked : Checked) : Array String :=
   doubts ++ (if isUntold then #["the goal itself rests on `sorry`."] else #[])
     ++ checked.axioms.map (s!"it rests on the axiom `{·}`.")
 
-/-- The proof that a `daps_hammer` found, as it leaves that in the info tree. -/
+/-- The proof that a `daps_hammer` or `daps_prove` found, as it leaves that in the info tree. -/
 structure Offered where
   /-- Not yet laid out. -/
   text : String

@@ -13,16 +13,19 @@ namespace Daps.Hammer
 open Lean Meta Elab
 
 private def runParser (parser : Parser.ParserFn) (text : String) (start : String.Pos.Raw) :
-    CoreM (Except (Thunk String) Syntax) := do
+    CoreM (Except (String.Pos.Raw × Thunk String) Syntax) := do
   let env ← getEnv
   let input := Parser.mkInputContext text "input"
   let context : Parser.ParserModuleContext := {
     env, options := ← getOptions, currNamespace := ← getCurrNamespace, openDecls := ← getOpenDecls }
   let state := (Parser.andthenFn Parser.whitespace parser).run input context
     (Parser.getTokenTable env) ((Parser.mkParserState text).setPos start)
-  if !state.allErrors.isEmpty then return .error ⟨fun _ => state.toErrorMsg input⟩
+  if !state.allErrors.isEmpty then return .error (state.pos, ⟨fun _ => state.toErrorMsg input⟩)
   if input.atEnd state.pos then return .ok state.stxStack.back
-  return .error ⟨fun _ => (state.mkError "end of input").toErrorMsg input⟩
+  return .error (state.pos, ⟨fun _ => (state.mkError "end of input").toErrorMsg input⟩)
+
+/-- Stands for a position, as the place of an error. -/
+def refAt (position : String.Pos.Raw) : Syntax := .ofRange ⟨position, position⟩
 
 /-- Parses `text` from `start` to its end, with the notation that is in force here. -/
 def parseWith (parser : Parser.ParserFn) (text : String) (start : String.Pos.Raw := 0) :
@@ -30,18 +33,31 @@ def parseWith (parser : Parser.ParserFn) (text : String) (start : String.Pos.Raw
   return (← runParser parser text start).toOption
 
 /-- Like `parseWith`, but it fails with the parser's message. -/
-def parseOrFail (parser : Parser.ParserFn) (text : String) : CoreM Syntax := do
-  match ← runParser parser text 0 with
+def parseOrFail (parser : Parser.ParserFn) (text : String) (start : String.Pos.Raw := 0) :
+    CoreM Syntax := do
+  match ← runParser parser text start with
   | .ok stx => return stx
-  | .error message => throwError "{message.get.trimAscii}"
+  | .error (position, message) => throw (.error (refAt position) m!"{message.get.trimAscii}")
 
 /-- Parses what could follow `by`. A tactic that the file does not import does not parse. -/
 def parseTactics (text : String) (start : String.Pos.Raw := 0) : CoreM (Option Syntax) :=
   parseWith Parser.Tactic.tacticSeq.fn text start
 
+/-- The tactics of a sequence. -/
+def itemsOf (sequence : Syntax) : Array Syntax :=
+  (if sequence[0].isOfKind ``Parser.Tactic.tacticSeqBracketed then sequence[0][1]
+    else sequence[0][0]).getSepArgs
+
+/-- Whether no proof could keep this word: it is a gap, searches, or needs DAPS or native code. -/
+def isUnkeepable : Syntax → Bool
+  | .atom _ word => word.endsWith "?" && word.length > 2 || word.startsWith "daps_"
+    || ["sorry", "admit", "stop", "native_decide", "hint", "hammer"].contains word
+  | .ident _ _ name _ => name == `suggestions || name == `native
+  | _ => false
+
 private def failIfLogged : CoreM Unit := do
   if let some error := (← Core.getMessageLog).toList.find? (·.severity == .error) then
-    throw (.error .missing error.data)
+    throw (.error (refAt ((← getFileMap).ofPosition error.pos)) error.data)
 
 /-- The goals that remain. It fails where a pasted tactic would, even if Lean only logs that. -/
 def runTactics (tactics : Syntax) (goals : List MVarId) : TermElabM (List MVarId) := do

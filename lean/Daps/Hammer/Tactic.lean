@@ -19,7 +19,7 @@ def textOf (stx : Syntax) : CoreM String := do
   return (← PrettyPrinter.ppCategory `term stx).pretty 100000
 
 /-- A term of the user's list. One that does not elaborate is an error, as it is for `simp`. -/
-def givenFact (stx : Term) : TermElabM Fact :=
+public def givenFact (stx : Term) : TermElabM Fact :=
     Term.withoutModifyingElabMetaStateWithInfo do
   let term ← Term.withoutErrToSorry <| Term.withSynthesizeLight <|
     if stx.raw.isIdent then do Term.elabTerm (← `(@$stx)) none else Term.elabTerm stx none
@@ -30,6 +30,23 @@ def givenFact (stx : Term) : TermElabM Fact :=
     text := ← textOf stx
     name := if stx.raw.isIdent then term.constName?.getD .anonymous else .anonymous
     traits := { isEquation, hasLeft := true, hasRight := true, terminates := true } }
+
+/-- Shows `text` at `keyword`, to be put in the place of the running tactic with a click. -/
+public def suggest (keyword : Syntax) (text : String) (header := "Try this:") (footer := "") :
+    TacticM Unit := do
+  let whole ← getRef
+  let suggestion := whole.getRange?.elim text (layOut text (← getFileMap))
+  TryThis.addSuggestion keyword { suggestion, messageData? := m!"{text}" } whole header
+    (footer := footer)
+
+/-- Closes the goal with a checked proof, and suggests its text. -/
+public def offer (keyword : Syntax) (checked : Checked) : TacticM Unit := do
+  let messages ← Core.getMessageLog
+  checked.state.restore
+  Core.setMessageLog messages
+  pruneSolvedGoals
+  pushInfoLeaf (.ofCustomInfo { stx := ← getRef, value := .mk (Offered.mk checked.text) })
+  suggest keyword checked.text (footer := String.join ((notes checked).toList.map (s!"\nNote: {·}")))
 
 /-- The time limit of one call. -/
 public syntax limit := atomic(" (" &"seconds") " := " (scientific <|> num) ")"
@@ -68,15 +85,7 @@ elab_rules : tactic
       | let names := (result.facts.take 8).toList.map fun fact =>
           if fact.name.isAnonymous then m!"{fact.text}" else .ofLazyM (showName fact.name)
         throwError failure result shownSeconds names
-    let messages ← Core.getMessageLog
-    checked.state.restore
-    Core.setMessageLog messages
-    pruneSolvedGoals
-    let whole ← getRef
-    pushInfoLeaf (.ofCustomInfo { stx := whole, value := .mk (Offered.mk checked.text) })
-    let text := whole.getRange?.elim checked.text (layOut checked.text (← getFileMap))
-    TryThis.addSuggestion keyword { suggestion := text, messageData? := m!"{checked.text}" }
-      (origSpan? := whole) (footer := String.join ((notes checked).toList.map (s!"\nNote: {·}")))
+    offer keyword checked
 
 /--
 `daps_hammer_tactic my_tactic` has `daps_hammer` try that tactic on every goal. The word `premises`
@@ -88,7 +97,8 @@ elab kind:Parser.Term.attrKind "daps_hammer_tactic " tactic:tactic : command => 
   let parts := match tactic.raw.find? (·.getId == `premises) >>= (·.getRange?) with
     | some { start, stop } => [{ text with stopPos := start }, { text with startPos := stop }]
     | none => [text]
-  if text.toString.contains "daps_hammer" then throwError "the hammer cannot be its own tactic"
+  if text.toString.contains "daps_hammer" || text.toString.contains "daps_prove" then
+    throwError "the hammer cannot be its own tactic"
   registered.add (parts.map (·.toString)) (← liftMacroM (toAttributeKind kind))
 
 end Daps.Hammer

@@ -119,6 +119,14 @@ def querySiblings (goal : MVarId) (count : Nat) : MetaM (Except Failure (Array V
       #[("caller", .str "daps_hammer"), ("siblings", .nat count), ← sourcePath]
     return ((← onServer (requestPage question 0 1)).field "siblings").asArray
 
+/-- The usable lemmas whose names are most like `name`, which does not exist. -/
+def queryNearest (name : String) (count : Nat) : MetaM (Array Name) := do
+  let answer ← ExceptT.run do
+    let question ← Question.here "nearest" #[("words", .str name)] (waits := false)
+    onServer (requestPage question 0 count)
+  let names := ((answer.toOption.getD .nil).field "names").asArray.map (·.asString.toName)
+  return names.filter (isUsable (← getEnv))
+
 /-- A likely premise in a built module that the file does not import. -/
 structure Unimported where
   /-- Its full name. -/

@@ -62,3 +62,24 @@ class Found:
 
     hits: list[Hit]
     lack: str | None
+
+
+@dataclass(frozen=True)
+class Gap:
+    """A `sorry` that stands for a proof. Lines and columns count from 1."""
+
+    declaration: str
+    line: int
+    column: int
+    # Whether Lean has reported an error in its goal, and anywhere above it.
+    has_error: bool
+    follows_error: bool
+
+
+@dataclass(frozen=True)
+class Formalised:
+    """A model's statement of an informal problem, which Lean accepts as a statement."""
+
+    statement: str
+    model: str
+    caveat: str = "A model wrote this statement. It is not known to be faithful to the problem."

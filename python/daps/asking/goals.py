@@ -4,7 +4,7 @@ import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from daps.asking.limits import limited
 from daps.errors import DapsError
@@ -46,6 +46,19 @@ class Position:
             raise DapsError(f"line {self.line} has columns 1 to {last}, and no {self.column}")
         column = None if self.column is None else self.column - 1
         return {"source": str(source), "text": text, "line": self.line, "column": column}
+
+
+class Problem(NamedTuple):
+    """A file without imports, whose last `sorry` is the goal."""
+
+    name: str
+    text: str
+
+    def position(self) -> Position:
+        # With bound implicits, a name that is not imported would become a variable.
+        text = f"set_option autoImplicit false\n{self.text}"
+        *above, line = text.rpartition("sorry")[0].split("\n")
+        return Position("Problem.lean", len(above) + 1, len(line) + 1, text)
 
 
 def described(goal: str | TacticState, is_lenient: bool) -> dict[str, Any]:

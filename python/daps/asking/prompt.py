@@ -3,8 +3,6 @@
 import re
 from collections.abc import Callable, Iterable
 
-from daps.asking.answers import Premise
-
 _PIECES = re.compile(r"[A-Za-z][a-z]{0,2}|[!-~]|\n")
 
 
@@ -13,11 +11,13 @@ def estimate_tokens(text: str) -> int:
     return len(_PIECES.findall(text)) + len(text.encode()) - len(text.encode("ascii", "ignore"))
 
 
-def premise_block(premises: Iterable[Premise], tokens: int, count: Callable[[str], int]) -> str:
-    """A line for each premise, best first. One that does not fit makes way for shorter ones."""
+def premise_block(
+    lemmas: Iterable[tuple[str, str]], tokens: int, count: Callable[[str], int]
+) -> str:
+    """A line for each name and statement, best first. One that does not fit makes way."""
     block = ""
-    for premise in premises:
-        longer = f"{block}{premise.name} : {' '.join(premise.statement.split())}\n"
+    for name, statement in lemmas:
+        longer = f"{block}{name} : {' '.join(statement.split())}\n"
         if count(longer) <= tokens:
             block = longer
     return block

@@ -1,7 +1,7 @@
 """What a check finds. Files are relative to the project; lines and columns count from 1."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 from daps.asking.answers import Premise
 
@@ -26,6 +26,8 @@ class Proof:
     source_sha256: str
     budget: dict[str, int]
     written: bool = False
+    # Of `daps_prove`, as `daps.Attempt` has it.
+    attempt: dict[str, Any] | None = None
 
 
 @dataclass

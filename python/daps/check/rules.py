@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
+from daps.prove.approach import Approach
+
 SORRY = "sorryAx"
 STANDARD_AXIOMS = ("propext", "Classical.choice", "Quot.sound")
 
@@ -24,10 +26,12 @@ class Rules:
     fix: bool = False
     diff: bool = False
     seconds: int = 5
+    # With this, `daps_prove` takes the hammer's place, under its own budget.
+    approach: Approach | None = None
 
     @property
     def proves(self) -> bool:
-        return self.prove or self.fix or self.diff
+        return self.prove or self.fix or self.diff or bool(self.approach)
 
     def allows(self, axiom: str) -> bool:
         """No pattern lets `sorry` through. That is what a baseline is for."""

@@ -25,6 +25,7 @@ from daps.check.survey import Surveyed, has_more_than_gaps, may_have_calls, surv
 from daps.check.targets import Targets, build_targets, files_outside
 from daps.errors import DapsError
 from daps.project import Project
+from daps.prove.choice import chosen_model, user_variables
 
 _MAX_REPLAYS = 4
 _NAMED_FILES = 5
@@ -110,7 +111,7 @@ class _Check:
         for edit in (edit for fix in written for edit in fix.edits):
             edit.proof.written = True
         self.targets = build_targets(self.project, self.home, rules.targets)
-        after, _ = self.inspect(replace(rules, prove=False, fix=False))
+        after, _ = self.inspect(replace(rules, prove=False, fix=False, approach=None))
         return replace(
             after,
             proofs=report.proofs,
@@ -124,6 +125,8 @@ def _validate(rules: Rules) -> None:
         raise DapsError("give `targets`, `allow` and `forbid` as lists of strings")
     check_range(rules.count, 0, MAX_COUNT, "the count")
     check_range(rules.seconds, 1, MAX_SECONDS, "the seconds")
+    if rules.approach:
+        chosen_model(user_variables(), rules.approach.strategy)
     if rules.write_baseline:
         if rules.changed_since:
             raise DapsError("a baseline is of the whole project: leave out --changed-since")

@@ -13,6 +13,7 @@ from daps.check.rules import Rules
 from daps.check.targets import Module
 from daps.library.toolchain import Toolchain
 from daps.project import Project, imports_of
+from daps.prove.choice import wishes_for
 from daps.release import VERSION
 
 
@@ -53,6 +54,7 @@ def survey(
         "spans": [audited.span for audited in gaps],
         "whole": has_more_than_gaps(project, content, rules),
         "milliseconds": 1000 * rules.seconds * rules.proves,
+        "wishes": rules.approach and wishes_for(rules.approach),
     }
     imports = imports_of(module.header)
     answer = project.run_tool("Survey", task, imports, home, module.setup(project))
@@ -64,6 +66,12 @@ def survey(
     toolchain = f"Lean {Toolchain(project.search_path, home).version}"
     for hole in answer["holes"]:
         line, column = hole["span"][0], hole["span"][1] + 1
+        attempt, seconds = (
+            hole["attempt"],
+            rules.approach.seconds if rules.approach else rules.seconds,
+        )
+        if attempt and attempt["is_void"]:
+            surveyed.notes.append(f"{module.file}:{line}: {attempt['error']}")
         if hole["filling"] and not all(map(rules.allows, hole["filling"]["axioms"])):
             surveyed.notes.append(f"{module.file}:{line}: the proof found needs a forbidden axiom")
             hole["filling"] = None
@@ -74,7 +82,8 @@ def survey(
                 *(hole["declaration"] or "", module.file, line, column, hole["kind"]),
                 *(filling["tactics"], filling["notes"], toolchain, VERSION, revision),
                 source_sha256=hashlib.sha256(content).hexdigest(),
-                budget={"seconds": rules.seconds, "threads": hole["threads"]},
+                budget={"seconds": round(seconds), "threads": hole["threads"]},
+                attempt=attempt,
             )
             for gap in (gap for audited in gaps for gap in audited.finding.gaps):
                 if (gap.line, gap.column) == (line, column):

@@ -11,6 +11,8 @@ from daps.asking.goals import Position
 from daps.check.rules import Rules
 from daps.evaluate.contest import Contest
 from daps.model.recipe import Recipe
+from daps.prove.approach import STRATEGIES, Approach
+from daps.prove.lessons import Lessons
 from daps.release import VERSION
 
 _AddArgument = Callable[..., Any]
@@ -64,6 +66,30 @@ def _goal(text: str) -> str | Position:
             Path(place[1]).absolute(), int(place[2]), int(place[3]) if place[3] else None
         )
     return text
+
+
+def _target(text: str) -> str | Position | Path:
+    return Path(text).absolute() if text.endswith((".lean", ".jsonl", ".csv")) else _goal(text)
+
+
+def _prover(name: str) -> str:
+    return str(Path(name).absolute()) if Path(name).is_dir() else name.removeprefix("hf:")
+
+
+def _budget(add: _AddArgument, seconds: str) -> None:
+    add("--seconds", type=_at_least(1), metavar="N", help=seconds)
+    _count(add, "--calls", 0, Approach.calls, "calls to the model in one attempt")
+
+
+def _approach(add: _AddArgument, purpose: str, seconds: str) -> None:
+    add("--strategy", choices=STRATEGIES, help=purpose)
+    _budget(add, seconds)
+    _count(add, "--tokens", 0, Approach.tokens, "tokens in one attempt, prompts and replies")
+
+
+def _informal(add: _AddArgument) -> None:
+    purpose = "the goal is in words, and the model states it; that is not known to be faithful"
+    add("--informal", action="store_true", help=purpose)
 
 
 def _leandojo(add: _AddArgument) -> None:
@@ -120,6 +146,31 @@ def _select(add: _AddArgument) -> None:
     _count(add, "--count -k", 1, 32, "how many premises")
     add("--hint", default="", metavar="WORDS", help="favour lemmas that these words describe")
     add("--definitions", action="store_true", help="rank definitions and instances too")
+    _informal(add)
+
+
+def _prove(add: _AddArgument) -> None:
+    add(
+        "goals",
+        nargs="+",
+        type=_target,
+        metavar="GOAL",
+        help="FILE.lean, for all its `sorry`s; FILE.lean:LINE[:COLUMN]; a statement; or a problem "
+        "set, as miniF2F's .jsonl or IMO-ProofBench's .csv",
+    )
+    _imports(add, "what statements and problems see; repeatable (default: the project's libraries)")
+    _approach(
+        add,
+        "(default: auto, which goes from the cheap to the dear)",
+        f"the limit of one attempt (default: {Approach.seconds})",
+    )
+    add("--draft", metavar="TEXT", help="an informal proof for the model to follow")
+    add("--no-premises", dest="premises", action="store_false", help="show the model no lemmas")
+    add("--no-context", dest="context", action="store_false", help="do not show it the file")
+    _count(add, "--samples", 1, 1, "independent attempts on each goal, for pass@k")
+    add("--record", type=Path, metavar="JSONL", help="keep each attempt here, and go on from it")
+    add("--split", default="all", metavar="NAME", help="of a problem set, such as test")
+    _informal(add)
 
 
 def _search(add: _AddArgument) -> None:
@@ -153,7 +204,11 @@ def _check(add: _AddArgument) -> None:
     add("--prove", action="store_true", help="run the hammer on each `sorry`")
     add("--fix", action="store_true", help="prove, write the proofs, and pin `+suggestions` calls")
     add("--diff", action="store_true", help="print what --fix would change, and write nothing")
-    _count(add, "--seconds", 1, Rules.seconds, "the hammer's limit on each goal")
+    _approach(
+        add,
+        "prove with this strategy of `daps_prove`, in place of the hammer",
+        f"the limit on each goal (default: {Rules.seconds}; with --strategy, {Approach.seconds})",
+    )
     add(
         "--github",
         action="store_true",
@@ -227,12 +282,20 @@ def _eval(add: _AddArgument) -> None:
         type=lambda text: tuple(text.split(",")),
         default=Contest.provers,
         metavar="A,B",
-        help=f"with --prove (default: {','.join(Contest.provers)})",
+        help=f"with --prove (default: {','.join(Contest.provers)}; there is also recall)",
     )
     _count(add, "--goals", 0, Contest.goals, "with --prove, this many theorems; 0 for all")
     _count(add, "--per-module", 0, Contest.per_module, "at most this many of a module; 0 for all")
-    _count(add, "--seconds", 1, Contest.seconds, "each prover's limit on each goal")
-    add("--problems", type=Path, metavar="JSONL", help="prove these, in miniF2F's format")
+    _approach(
+        add,
+        "measure this strategy of `daps_prove`, with premises and the file each on and off",
+        f"the limit on each goal (default: {Contest.seconds}; with --strategy, {Approach.seconds})",
+    )
+    _count(add, "--threads", 0, 0, "for each of DAPS's provers; 0 for one a core")
+    _count(add, "--samples", 1, 1, "with --strategy, attempts on each goal, for pass@k")
+    _count(add, "--newest", 0, 0, "with --strategy, take so many of the newest theorems")
+    purpose = "prove these, in the format of miniF2F (.jsonl) or IMO-ProofBench (.csv)"
+    add("--problems", type=Path, metavar="FILE", help=purpose)
     add("--record", type=Path, metavar="JSONL", help="keep each outcome here, and go on from it")
     add("--plot", type=Path, metavar="SVG", help="draw goals proved against time")
 
@@ -248,7 +311,8 @@ def _train(add: _AddArgument) -> None:
     add("--from", dest="start", type=_model, metavar="MODEL", help="start from this model")
     _count(add, "--goals", 1, Recipe.goals, "statements for the ranker, at 0.3 MB of disk each")
     _count(add, "--step-modules", 0, Recipe.step_modules, "modules to replay for mid-proof goals")
-    _count(add, "--epochs", 1, Recipe.epochs, "the ranker's passes over its goals")
+    purpose = f"passes over the data (default: {Recipe.epochs}; with --prover, {Lessons.epochs})"
+    add("--epochs", type=_at_least(1), metavar="N", help=purpose)
     add(
         "--encoder",
         metavar="NAME",
@@ -274,6 +338,15 @@ def _train(add: _AddArgument) -> None:
     _count(add, "--seed", 0, Recipe.seed, "for the sample and the weights")
     add("--device", choices=_DEVICES, default="auto", help="(default: a GPU if there is one)")
     _leandojo(add)
+    purpose = "tune this Hugging Face language model to think before each tactic, as in Lean-STaR"
+    add("--prover", type=_prover, metavar="MODEL", help=purpose)
+    _count(
+        add, "--theorems", 1, Lessons.theorems, "with --prover, to explain, and to try in a round"
+    )
+    _count(add, "--measured", 0, Lessons.measured, "validation theorems to measure it on")
+    _count(add, "--rounds", 0, Lessons.rounds, "rounds of expert iteration")
+    add("--rate", type=float, help=f"its learning rate (default: {Lessons.rate})")
+    _budget(add, f"the limit of one of its attempts (default: {Lessons.seconds})")
 
 
 # Each command's purpose, its options, and whether it works in a project.
@@ -288,6 +361,11 @@ _COMMANDS: dict[str, tuple[str, Callable[[_AddArgument], None] | None, bool]] = 
     "check": (
         "build, and report what rests on `sorry` or on other axioms; exit with 1 on findings",
         _check,
+        True,
+    ),
+    "prove": (
+        "prove goals with search and your model; exit with 1 if one stays open",
+        _prove,
         True,
     ),
     "editor": ("set up hovers and code actions for projects that do not require DAPS", None, True),

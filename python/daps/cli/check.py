@@ -7,6 +7,7 @@ from dataclasses import asdict
 
 from daps.check import formats, git
 from daps.check.rules import Rules
+from daps.cli.options import options_as
 from daps.cli.progress import progress_bar
 from daps.client import Client
 from daps.errors import DapsError
@@ -18,7 +19,7 @@ def _show(text: str) -> None:
 
 
 def _check(arguments: Namespace) -> int:
-    rules = Rules(**{name: getattr(arguments, name) for name in Rules.__dataclass_fields__})
+    rules = options_as(Rules, arguments)
     with progress_bar() as on_progress:
         client = Client(arguments.project, on_progress=on_progress)
         report = client.check(rules)

@@ -13,10 +13,14 @@ from rich.table import Table
 from rich.text import Text
 
 from daps.blueprint.nodes import printable
+from daps.cli.options import options_as
 from daps.cli.progress import progress_bar
+from daps.cli.prove import formalised_goal, rates
 from daps.client import Client
+from daps.errors import DapsError
 from daps.evaluate.contest import Contest
 from daps.model.recipe import Recipe
+from daps.prove.lessons import Lessons
 
 
 class _Report(NamedTuple):
@@ -56,14 +60,16 @@ def _select(client: Client, arguments: Namespace) -> _Report:
     options = {
         name: getattr(arguments, name) for name in ("imports", "count", "hint", "definitions")
     }
-    premises = client.select(arguments.statement, **options)
+    (goal,), marks = formalised_goal(client, [arguments.statement], arguments)
+    premises = client.select(goal, **options)
     lines = [
         Text.assemble(
             (p.name, "bold"), f" : {p.statement}\n", (f"    {p.score:.0%}, {p.reason}", "dim")
         )
         for p in premises
     ]
-    return _Report([asdict(premise) for premise in premises], Text("\n").join(lines))
+    listed = [asdict(premise) for premise in premises]
+    return _Report(marks | {"premises": listed} if marks else listed, Text("\n").join(lines))
 
 
 def _search(client: Client, arguments: Namespace) -> _Report:
@@ -118,9 +124,24 @@ def _graph(client: Client, arguments: Namespace) -> _Report:
     return _Report(report, Group(heading, nodes, edges, *written))
 
 
+def _eval_approach(client: Client, arguments: Namespace) -> _Report:
+    report = client.evaluate_provers(options_as(Contest, arguments))
+    columns = ("proved", "calls", "tokens", "seconds", "void")
+    table = Table(
+        "Premises", "File", "", *map(str.title, columns), box=box.SIMPLE_HEAD, pad_edge=False
+    )
+    for one in report["conditions"]:
+        switches = ("on" if one["approach"][name] else "off" for name in ("premises", "context"))
+        table.add_row(*switches, rates(one), *(f"{one[column]:,}" for column in columns))
+    heading = (
+        f"`{arguments.strategy}` with {one['model'] or 'no model'} on {one['goals']} goals. Left out, "
+        f"as they cannot be stated: {len(one['left_out'])}. Record: {one['record']}"
+    )
+    return _Report(report, Group(heading, table))
+
+
 def _eval_provers(client: Client, arguments: Namespace) -> _Report:
-    options = {name: getattr(arguments, name) for name in Contest.__dataclass_fields__}
-    report = client.evaluate_provers(Contest(**options))
+    report = client.evaluate_provers(options_as(Contest, arguments))
     columns = {
         "goals": "Goals",
         "rate": "Proved %",
@@ -142,6 +163,10 @@ def _eval_provers(client: Client, arguments: Namespace) -> _Report:
 def _eval(client: Client, arguments: Namespace) -> _Report:
     from daps.evaluate.benchmark import Plan
 
+    if arguments.strategy:
+        return _eval_approach(client, arguments)
+    if arguments.newest or arguments.samples > 1:
+        raise DapsError("--newest and --samples need a --strategy")
     if arguments.prove:
         return _eval_provers(client, arguments)
     options = {name: getattr(arguments, name) for name in Plan.__dataclass_fields__}
@@ -183,8 +208,21 @@ def _eval(client: Client, arguments: Namespace) -> _Report:
     return _Report(report, Group(heading.format(**report), table))
 
 
+def _train_prover(client: Client, arguments: Namespace) -> _Report:
+    card = client.train_prover(arguments.output, options_as(Lessons, arguments))
+    stages = [card["before"], *(stage["measured"] for stage in card["rounds"])]
+    return _Report(
+        card,
+        f"Of {stages[0]['goals']} validation theorems, it proved {stages[0]['proved']} at first, and "
+        f"then {', '.join(str(stage['proved']) for stage in stages[1:])} after each tuning. To use "
+        f"it, set DAPS_LLM_MODEL to hf:{arguments.output.absolute()} and the strategy to `thoughts`.",
+    )
+
+
 def _train(client: Client, arguments: Namespace) -> _Report:
-    recipe = Recipe(**{name: getattr(arguments, name) for name in Recipe.__dataclass_fields__})
+    if arguments.prover:
+        return _train_prover(client, arguments)
+    recipe = options_as(Recipe, arguments)
     card = client.train(arguments.output, recipe, device=arguments.device)
     if not card:
         # Of several processes, the first reports.

@@ -17,6 +17,10 @@ def main() -> None:
             from daps.cli.check import check
 
             sys.exit(check(arguments))
+        if arguments.command == "prove":
+            from daps.cli.prove import prove
+
+            sys.exit(prove(arguments))
         if arguments.command == "blueprint":
             from daps.cli.blueprint import blueprint
 

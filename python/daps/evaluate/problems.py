@@ -1,39 +1,54 @@
-"""Problem sets in the format of miniF2F's `formal.jsonl`."""
+"""Problem sets: JSON lines as in miniF2F's `formal.jsonl`, or a CSV as in IMO-ProofBench."""
 
+import csv
 import json
 import re
+from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
 
+from daps.asking.goals import Problem
 from daps.errors import DapsError
 
 _SPLITS = {"held-out": "test", "validation": "valid"}
 # Mathlib wrote `∑ x in s` until 2025.
 _OLD_BIG_OPERATOR = re.compile(r"([∑∏][^,∈]*?) in ")
+_IMPORT = re.compile(r"^import .*\n", re.MULTILINE)
+_THEOREM = re.compile(r"^theorem ([^\s:(\[{]+)", re.MULTILINE)
 
 
-class Problem(NamedTuple):
-    name: str
-    # A file without imports that states it.
-    text: str
-
-
-def read_problems(path: Path, split: str) -> list[Problem]:
-    problems = []
+def _from_lines(path: Path, split: str) -> Iterator[Problem]:
     for number, line in enumerate(path.read_text(encoding="utf-8-sig").split("\n"), 1):
         if not line.strip():
             continue
         try:
             entry = json.loads(line)
             statement = _OLD_BIG_OPERATOR.sub(r"\1 ∈ ", entry["formal_statement"])
+            statement = statement.rstrip().removesuffix("sorry").rstrip()
             # One `open` a namespace, so that one which is not built spoils no other.
             opened = re.findall(r"^open ([\w. ]+)", entry.get("header", ""), re.MULTILINE)
             header = "".join(f"open {name}\n" for name in " ".join(opened).split())
+            header += entry.get("informal_prefix") or ""
             if split == "all" or entry.get("split") == _SPLITS.get(split, split):
-                problems.append(Problem(entry["name"], f"{header}{statement.rstrip()} sorry\n"))
-        except (ValueError, LookupError, TypeError) as error:
+                yield Problem(entry["name"], f"{header}{statement} sorry\n")
+        except (ValueError, LookupError, TypeError, AttributeError) as error:
             raise DapsError(
                 f"{path}, line {number}: no JSON object with `name` and `formal_statement` "
                 f"({error!r})"
             ) from None
-    return problems
+
+
+def _from_table(path: Path) -> Iterator[Problem]:
+    """It has no splits."""
+    lines = path.read_text(encoding="utf-8-sig").lstrip().splitlines(keepends=True)
+    for number, row in enumerate(csv.DictReader(lines), 1):
+        text = _IMPORT.sub("", row.get("Lean Statement") or "").strip()
+        if not (names := _THEOREM.findall(text)):
+            raise DapsError(f"{path}, row {number}: no theorem in a column `Lean Statement`")
+        yield Problem(names[-1], f"{text}\n")
+
+
+def read_problems(path: Path, split: str) -> list[Problem]:
+    try:
+        return list(_from_table(path) if path.suffix == ".csv" else _from_lines(path, split))
+    except (UnicodeError, csv.Error) as error:
+        raise DapsError(f"cannot read {path}: {error}") from None

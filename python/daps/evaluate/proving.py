@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from daps.asking.goals import Problem
 from daps.client import Client, OnProgress
 from daps.errors import DapsError, missing_extra
 from daps.evaluate.contest import PROVERS, Contest
@@ -40,9 +41,8 @@ class Batch(NamedTuple):
     theorems: Sequence[Theorem]
 
 
-def project_batches(client: Client, contest: Contest) -> list[Batch]:
+def project_theorems(dataset: ProjectDataset, contest: Contest) -> list[Theorem]:
     """The theorems whose proofs use a lemma. Fewer goals are a prefix of more."""
-    dataset = ProjectDataset(client, contest.modules)
     corpus, name = dataset.corpus, dataset.corpus.store.name
 
     def theorems() -> Iterator[Theorem]:
@@ -52,13 +52,22 @@ def project_batches(client: Client, contest: Contest) -> list[Batch]:
                 for goal in islice(corpus.goals(module, mixed), contest.per_module or None):
                     yield Theorem(module, name(goal.row), [name(row) for row in goal.labels])
 
-    chosen = groupby(islice(theorems(), contest.goals or None), lambda theorem: theorem.module)
-    return [Batch(corpus.outlines[module], list(own)) for module, own in chosen]
+    return list(islice(theorems(), contest.goals or None))
+
+
+def project_batches(client: Client, contest: Contest) -> list[Batch]:
+    dataset = ProjectDataset(client, contest.modules)
+    chosen = groupby(project_theorems(dataset, contest), lambda theorem: theorem.module)
+    return [Batch(dataset.corpus.outlines[module], list(own)) for module, own in chosen]
+
+
+def chosen_problems(path: Path, contest: Contest) -> list[Problem]:
+    problems = sorted(read_problems(path, contest.split), key=lambda p: shuffled(p.name))
+    return problems[: contest.goals or None]
 
 
 def _problem_batches(path: Path, contest: Contest) -> list[Batch]:
-    problems = sorted(read_problems(path, contest.split), key=lambda p: shuffled(p.name))
-    theorems = [Theorem(p.name, p.name, (), p.text) for p in problems][: contest.goals or None]
+    theorems = [Theorem(p.name, p.name, (), p.text) for p in chosen_problems(path, contest)]
     starts = range(0, len(theorems), _PROBLEMS_AT_ONCE)
     return [Batch(None, theorems[start : start + _PROBLEMS_AT_ONCE]) for start in starts]
 
@@ -92,7 +101,8 @@ def _compete(
 ) -> Iterator[Outcome]:
     def tactic(prover: str, premises: Sequence[str] = ()) -> str:
         cited = ", ".join(f"_root_.{user_name(name)}" for name in premises)
-        return PROVERS[prover].format(seconds=contest.seconds, premises=cited)
+        threads = f"set_option daps.hammer.threads {contest.threads} in " * bool(contest.threads)
+        return threads + PROVERS[prover].format(seconds=contest.seconds, premises=cited)
 
     todo = [
         (theorem, provers)

@@ -1,5 +1,6 @@
 """Compiled modules: where their files are, what they import, and what an importer sees."""
 
+import hashlib
 import os
 import re
 from collections import defaultdict, deque
@@ -35,6 +36,11 @@ class Sight(NamedTuple):
 
     distance: int
     with_private: bool
+
+
+def imports_version(outlines: Iterable[Outline]) -> str:
+    """Changes with the content of any of these modules."""
+    return hashlib.sha256(" ".join(sorted(o.key for o in outlines)).encode()).hexdigest()
 
 
 def components(module: str) -> list[str]:

@@ -5,8 +5,9 @@ import os
 import signal
 import threading
 import time
+from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import msgpack
 import zmq
@@ -19,6 +20,9 @@ from daps.server.discovery import Address, ServerFiles
 from daps.server.http.listeners import Listeners
 from daps.server.protocol import MAX_MESSAGE_BYTES, Fields, Gate, field
 from daps.server.service import Service
+
+if TYPE_CHECKING:
+    from daps.server.proving import Provers
 
 _log = logging.getLogger(__name__)
 _WAITING_POLL_MS = 2
@@ -37,7 +41,7 @@ class _Loop:
     def __init__(
         self, socket: "zmq.Socket[bytes]", gate: Gate, service: Service, home: Path
     ) -> None:
-        self.socket, self.gate, self.service = socket, gate, service
+        self.socket, self.gate, self.service, self._home = socket, gate, service, home
         # Held by whoever calls the service: this loop, or the thread of an HTTP request.
         self.turn = threading.Lock()
         self.listeners = Listeners(service, self.turn, home)
@@ -48,6 +52,17 @@ class _Loop:
     def _status(self, params: Fields, arrived: float) -> Fields | None:
         status = self.service.status(params, arrived)
         return status and self.listeners.added_to(status)
+
+    @cached_property
+    def _provers(self) -> "Provers":
+        from daps.server.proving import Provers
+
+        return Provers(self._home)
+
+    def _prove(self, params: Fields, arrived: float) -> Fields | None:
+        if start := field(params, "start", str, ""):
+            return self._provers.start(start, self.service.imports_version(params))
+        return self._provers.relay(params, arrived)
 
     def _dispatch(self, request: _Request) -> Fields | None:
         protocol = field(request.body, "protocol", int)
@@ -72,6 +87,8 @@ class _Loop:
             "search": service.search,
             "unimported": service.unimported,
             "users": service.users,
+            "nearest": service.nearest,
+            "prove": self._prove,
             "status": self._status,
         }
         if method not in handlers:
@@ -151,7 +168,7 @@ def serve(
                 checked = now
                 with loop.turn:
                     # An HTTP client cannot start the server again.
-                    if loop.listeners or loop.service.is_busy():
+                    if loop.listeners or loop.service.is_busy() or vars(loop).get("_provers"):
                         loop.last_used = now
                 # With its connection file gone or replaced, nobody new can reach this server.
                 if now > loop.last_used + idle_seconds or files.address() != address:

@@ -16,7 +16,8 @@ from daps.blueprint.live import LiveBlueprint, Plan
 from daps.errors import DapsError
 from daps.library.indexer import Indexer
 from daps.library.lemmas import DEFINITION, PLUMBING, Record, name_ids
-from daps.library.modules import Import
+from daps.library.modules import Import, imports_version
+from daps.library.nearest import nearest_names
 from daps.library.sources import Declared, find_declaration
 from daps.library.unimported import STRONG_MATCH, statement_in
 from daps.library.users import users_of
@@ -314,6 +315,21 @@ class Service:
                         name, statement = contexts.store.name(row), statement_in(declared)
                         premises.append([name, score, module, max(1, declared.line), statement])
         return {"premises": premises[: field(params, "count", int)]}
+
+    def nearest(self, params: Fields, arrived: float) -> Fields:
+        context = self._contexts.get(field(params, "context", str))
+        self._learn(params)
+        if self._progress(context):
+            return {"names": []}
+        with self._contexts.store.lock:
+            view = self._contexts.view(context, *_place(params))
+            return {
+                "names": nearest_names(view, _text(params, "words"), field(params, "count", int))
+            }
+
+    def imports_version(self, params: Fields) -> str:
+        context = self._contexts.get(field(params, "context", str))
+        return imports_version(list(context.progress.outlines.values()))
 
     def users(self, params: Fields, arrived: float) -> Fields | None:
         context, used = (

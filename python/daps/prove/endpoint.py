@@ -1,0 +1,88 @@
+"""A model behind an OpenAI-compatible API. The client retries where that API says to."""
+
+import logging
+import os
+import re
+from typing import Any
+
+import openai
+
+from daps.prove.choice import Choice
+from daps.prove.speaker import Messages, ModelFailure, PromptTooLong, Reply
+
+_RETRIES = 3
+_MAX_QUOTED = 300
+# As OpenAI, vLLM and llama.cpp word it.
+_TOO_LONG = re.compile(
+    r"context[ _](length|size|window)|too (long|large|many tokens)", re.IGNORECASE
+)
+_ADVICE = {
+    401: "Check DAPS_LLM_KEY",
+    403: "Check DAPS_LLM_KEY",
+    404: "Check DAPS_LLM_MODEL, and that DAPS_LLM_URL ends as the API does, often with /v1",
+    429: "Try again later",
+}
+
+
+class Endpoint:
+    def __init__(self, choice: Choice) -> None:
+        self._choice, self.trouble = choice, ""
+        self._limit = "max_tokens"
+        # The client would send these to any endpoint, and they are meant for OpenAI's.
+        for name in [name for name in os.environ if name.startswith("OPENAI_")]:
+            os.environ.pop(name, None)
+        # They log whole URLs.
+        for name in ("httpx", "httpx2", "openai"):
+            logging.getLogger(name).setLevel(logging.WARNING)
+        self._client = openai.AsyncOpenAI(
+            base_url=choice.url,
+            api_key=choice.key or "none",
+            timeout=openai.Timeout(choice.timeout, connect=min(5, choice.timeout)),
+            max_retries=_RETRIES,
+            http_client=openai.DefaultAsyncHttpxClient(event_hooks={"response": [self._note]}),
+        )
+
+    async def _note(self, response: Any) -> None:
+        self.trouble = f"it answered with status {response.status_code}" * response.is_error
+
+    def _refusal(self, error: openai.APIStatusError) -> ModelFailure:
+        status, body = error.status_code, error.body
+        said = str(body.get("message", body) if isinstance(body, dict) else body)
+        said = " ".join(self._choice.redacted(said).split())[:_MAX_QUOTED].rstrip(".")
+        message = f"{self._choice.title} answered with status {status}: {said}"
+        if status == 413 or (status in (400, 422) and _TOO_LONG.search(error.message)):
+            return PromptTooLong(message)
+        return ModelFailure(f"{message}. {_ADVICE[status]}" if status in _ADVICE else message)
+
+    async def reply(self, messages: Messages, tokens: int) -> Reply:
+        choice = self._choice
+        request: dict[str, Any] = {"model": choice.model, "messages": messages, self._limit: tokens}
+        if choice.temperature is not None:
+            request["temperature"] = choice.temperature
+        try:
+            completion = await self._client.chat.completions.create(**request)
+            first, usage = (completion.choices or [None])[0], completion.usage
+            return Reply(
+                choice.redacted((first and first.message.content) or ""),
+                usage and usage.prompt_tokens,
+                usage and usage.completion_tokens,
+                bool(first) and first.finish_reason == "length",
+            )
+        except openai.APIStatusError as error:
+            # Not all servers know the new name, and OpenAI's reasoning models refuse the old.
+            if self._limit == "max_tokens" and error.code == "unsupported_parameter":
+                self._limit = "max_completion_tokens"
+                return await self.reply(messages, tokens)
+            raise self._refusal(error) from None
+        except openai.APITimeoutError:
+            raise ModelFailure(f"{choice.title} did not answer in time") from None
+        except openai.APIConnectionError as error:
+            cause = choice.redacted(str(error.__cause__ or error))
+            advice = "Check DAPS_LLM_URL, and that the model's server runs"
+            raise ModelFailure(f"cannot connect to {choice.title} ({cause}). {advice}") from None
+        except (openai.OpenAIError, AttributeError, TypeError, LookupError, ValueError):
+            # The client does not validate what it gets.
+            raise ModelFailure(f"{choice.title} sent no chat completion. {_ADVICE[404]}") from None
+
+    async def close(self) -> None:
+        await self._client.close()

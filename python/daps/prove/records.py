@@ -1,0 +1,106 @@
+"""What an attempt leaves behind: a line of JSON in format 1."""
+
+import hashlib
+import json
+import os
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from daps.errors import DapsError
+from daps.prove.approach import Approach
+from daps.release import VERSION
+
+FORMAT = 1
+_START = '{"theorem": '
+
+
+@dataclass(frozen=True)
+class Call:
+    """One request to the model. `prompt` is the name of its template."""
+
+    prompt: str
+    prompt_tokens: int
+    reply_tokens: int
+    seconds: float
+
+
+@dataclass
+class Attempt:
+    """One try at a goal. Lean's kernel has accepted `proof`; a `sketch` has gaps, and is none."""
+
+    theorem: str
+    goal: str
+    # Changes with the text above the goal and with any imported module.
+    context: str
+    toolchain: str
+    approach: Approach
+    model: str | None = None
+    proof: str | None = None
+    found_by: str | None = None
+    notes: list[str] = field(default_factory=list)
+    sketch: str | None = None
+    error: str | None = None
+    # Whether the model failed to answer, so that this says nothing about the goal.
+    is_void: bool = False
+    seconds: float = 0
+    calls: list[Call] = field(default_factory=list)
+    # Each step of a proof made with thoughts, as a prompt and its reply.
+    steps: list[list[str]] = field(default_factory=list)
+    # What the model made of an informal problem.
+    formalised: str | None = None
+    sample: int = 0
+    daps: str = VERSION
+    format: int = FORMAT
+
+    @classmethod
+    def from_fields(cls, given: Mapping[str, Any]) -> "Attempt":
+        if given["format"] > FORMAT:
+            raise ValueError(f"its format, {given['format']}, needs a later DAPS")
+        nested = {
+            "approach": Approach.from_fields(given["approach"]),
+            "calls": [Call(**call) for call in given["calls"]],
+        }
+        return cls(**{**given, **nested})
+
+    @property
+    def is_proved(self) -> bool:
+        """Whether it has a proof that rests on no `sorry`."""
+        return bool(self.proof) and not any(note.endswith("`sorry`.") for note in self.notes)
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self), ensure_ascii=False)
+
+
+def context_version(imports: str, above: str) -> str:
+    return hashlib.sha256(f"{imports}{above}".encode(errors="replace")).hexdigest()
+
+
+def read_attempts(path: Path) -> list[Attempt]:
+    """None if there is no such file. A line that a crash cut short is passed over."""
+    if not path.exists():
+        return []
+    attempts = []
+    lines = path.read_text(encoding="utf-8-sig", errors="replace").split("\n")
+    for number, line in enumerate(lines, 1):
+        try:
+            if line.strip():
+                attempts.append(Attempt.from_fields(json.loads(line)))
+        except (ValueError, TypeError, LookupError, DapsError) as error:
+            is_cut = isinstance(error, json.JSONDecodeError) and _START.startswith(
+                line[: len(_START)]
+            )
+            if not is_cut:
+                message = f"{path}, line {number}, is no record of `daps prove`: {error!r}"
+                raise DapsError(message) from None
+    return attempts
+
+
+def append_attempt(path: Path, attempt: Attempt) -> None:
+    """One write, which starts a line of its own even after one that was cut short."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("a+b", buffering=0) as file:
+        file.seek(max(0, file.seek(0, os.SEEK_END) - 1))
+        lead = "" if file.read(1) in (b"", b"\n") else "\n"
+        file.write(f"{lead}{attempt.to_json()}\n".encode(errors="replace"))
