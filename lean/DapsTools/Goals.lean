@@ -4,7 +4,7 @@ public import Daps.Editor.Hole
 public import DapsTools.Frontend
 import Daps.Prove.Main
 import Daps.Prove.Screen
-import DapsTools.Steps
+import Daps.Extract.Steps
 import Lean.Elab.Binders
 import Lean.Elab.SyntheticMVars
 

@@ -2,7 +2,7 @@ module
 
 public meta import DapsTools.Task
 public meta import DapsTools.Frontend
-public meta import DapsTools.Steps
+public meta import Daps.Extract.Steps
 public meta import Daps.Extract.Live
 meta import Lean.Meta.PPGoal
 
@@ -20,12 +20,12 @@ structure RecordTask where
   printed : Bool
   deriving FromJson
 
-def printGoals (step : Step) (mctx : MetavarContext) (goals : List MVarId) : IO String := do
+def printGoals (step : WrittenStep) (mctx : MetavarContext) (goals : List MVarId) : IO String := do
   if goals.isEmpty then return "no goals"
   { step.context with mctx }.runMetaM {} do
     return "\n\n".intercalate (← goals.mapM fun goal => return (← ppGoal goal).pretty)
 
-def recordStep (printed : Bool) (reached : Reached) (step : Step) : IO Json := do
+def recordStep (printed : Bool) (reached : Reached) (step : WrittenStep) : IO Json := do
   let { mctxBefore, goalsBefore, mctxAfter, goalsAfter, .. } := step.info
   let goal ← reached.run <| withMCtx mctxBefore <| Extract.describeGoal goalsBefore.head!
   let start := step.range.start

@@ -2,7 +2,7 @@ module
 
 public meta import DapsTools.Task
 public meta import DapsTools.Frontend
-public meta import DapsTools.Steps
+public meta import Daps.Extract.Steps
 public meta import Daps.Select.Query
 public meta import Lean.LibrarySuggestions.MePo
 

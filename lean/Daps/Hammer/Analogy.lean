@@ -1,8 +1,7 @@
 module
 
-public import Daps.Hammer.Site
+public import Daps.Hammer.Spelling
 import Daps.Hammer.Run
-import Daps.Hammer.Spelling
 import Lean.DeclarationRange
 import Lean.Parser.Command
 
@@ -17,10 +16,19 @@ all siblings are moves too.
 namespace Daps.Hammer
 open Lean Meta Elab Wire
 
-structure Sibling where
+/-- A similar theorem. -/
+public structure Sibling where
+  /-- Its name. -/
+  name : Name
+  /-- How like the goal it is, up to 1. -/
   weight : Float
+  /-- Its declaration. -/
   source : FileMap
+  /-- The term after its `:=`. -/
   proof : Syntax
+  /-- For the lemmas of its proof. -/
+  analogues : Analogues
+  /-- From its statement to the goal. -/
   dictionary : TermElabM (Option Dictionary)
 
 def textInThisFile (name : Name) : CoreM String := do
@@ -42,12 +50,19 @@ def Sibling.read? (site : Site) (rank : Nat) (value : Value) : TermElabM (Option
     | _ => none
   let lemmas := table.map fun (cited, found) => (cited.toName, found.asArray.filterMap analogue?)
   let weight := (min 1 likeness) ^ 2 / (rank + 1).toFloat.sqrt
-  let dictionary ← once none <| site.goal.withContext <|
-    some <$> Dictionary.new site name.toName lemmas
-  return some { weight, source := text.toFileMap, proof := value[1], dictionary }
+  let statement := ((← getEnv).findConstVal? name.toName).elim default (·.type)
+  let dictionary ← once none <| site.goal.withContext (some <$> Dictionary.new site statement lemmas)
+  return some {
+    name := name.toName, weight, source := text.toFileMap, proof := value[1], analogues := lemmas
+    dictionary }
+
+/-- Those of the `count` most similar theorems whose proofs can be read here. -/
+public def siblingsOf (site : Site) (count : Nat) : TermElabM (Array Sibling) := do
+  let .ok found ← querySiblings site.goal count | return #[]
+  found.zipIdx.filterMapM fun (value, rank) => Sibling.read? site rank value
 
 /-- Each rule of a `rw` is a piece, since the first may carry over where the second does not. -/
-def Sibling.piecesOf (sibling : Sibling) (stx : Syntax) : Array Piece :=
+public def Sibling.piecesOf (sibling : Sibling) (stx : Syntax) : Array Piece :=
   let source := sibling.source
   if stx.isOfKind ``Parser.Tactic.rwSeq && stx[1][0].getNumArgs == 0 && stx[3].isNone then
     stx[2][1].getSepArgs.map ({ source, stx := ·, lead := "rw [", trail := "]" })
@@ -82,15 +97,15 @@ def looser (piece : Piece) (dictionary : Dictionary) (texts : Array String) :
   return instead "apply" (texts.take 3) ++ instead "refine" holed
     ++ holed.filter (!·.startsWith "exact ")
 
-def replay (site : Site) (sibling : Sibling) (isBold : Bool) : TermElabM Step := do
-  let some dictionary ← sibling.dictionary | failure
-  let dictionary := if isBold then dictionary.bolder else dictionary
+/-- As many of the pieces as run on the goal, in its own words. -/
+public def replay (site : Site) (pieces : Array Piece) (dictionary : Dictionary) :
+    TermElabM Step := do
   let start ← saveState
   let mut goals := [site.goal]
   let mut lines := #[]
   -- What has run before a tactic was left out. It stands, unless the rest closes the goal.
   let mut safe? := none
-  for piece in sibling.pieces do
+  for piece in pieces do
     let goal :: _ := goals | break
     let texts ← goal.withContext (piece.spell dictionary 10)
     let found? ← match ← firstThatRuns texts goals with
@@ -107,8 +122,16 @@ def replay (site : Site) (sibling : Sibling) (isBold : Bool) : TermElabM Step :=
   start.restore
   return .plain ("\n".intercalate lines.toList)
 
+/-- Its whole proof, and that once more with bolder swaps. -/
+public def Sibling.replays (sibling : Sibling) (site : Site) : Array Offer :=
+  let offer (change : Dictionary → Dictionary) (weight : Float) : Offer := ⟨do
+    let some dictionary ← sibling.dictionary | failure
+    replay site sibling.pieces (change dictionary), weight⟩
+  let plain := #[offer id sibling.weight]
+  if sibling.pieces.size ≤ 1 then plain else plain.push (offer (·.bolder) (sibling.weight / 2))
+
 /-- The tactics of a proof that have no others in them, at any depth. -/
-partial def leavesOf (stx : Syntax) : Array Syntax :=
+public partial def leavesOf (stx : Syntax) : Array Syntax :=
   let nested := stx.getArgs.flatMap leavesOf
   if !stx.isOfKind ``Parser.Tactic.tacticSeq then nested
   else nested ++ (itemsOf stx).filter fun item =>
@@ -132,16 +155,11 @@ public def analogies (goal : MVarId) : TermElabM (Array Move) := do
   let first : Place := { goal, state := ← saveState }
   let atFirst {α} (action : Site → TermElabM α) : TermElabM α := withoutModifyingState <|
     first.run fun goal => do action (← Site.new goal [] (pure #[]))
-  let siblings ← once #[] <| atFirst fun site => do
-    let .ok found ← querySiblings goal 16 | return #[]
-    found.zipIdx.filterMapM fun (value, rank) => Sibling.read? site rank value
+  let siblings ← once #[] <| atFirst (siblingsOf · 16)
   let tactics ← once #[] <| atFirst fun _ => do singleTactics ((← siblings).take 8)
   let whole (site : Site) : TermElabM (Array Offer) := do
     unless site.path.all (· == "intro") do return #[]
-    return (← siblings).flatMap fun sibling =>
-      let offers := #[⟨replay site sibling false, sibling.weight⟩]
-      if sibling.pieces.size ≤ 1 then offers
-      else offers.push ⟨replay site sibling true, sibling.weight / 2⟩
+    return (← siblings).flatMap (·.replays site)
   return #[{ name := "analogy", offers := whole },
     { name := "analogy step", offers := fun _ => tactics }]
 

@@ -9,7 +9,7 @@ namespace Daps.Hammer
 open Lean Meta Elab
 
 /-- The statement of a fact, with fresh universes. -/
-def typeOf (fact : Fact) : MetaM Expr := do
+public def typeOf (fact : Fact) : MetaM Expr := do
   match (← getLCtx).findFromUserName? fact.text.toName with
   | some decl => instantiateMVars decl.type
   | none =>
@@ -20,7 +20,8 @@ def typeOf (fact : Fact) : MetaM Expr := do
 def conclusionOf (fact : Fact) : MetaM Expr :=
   try return (← typeOf fact).getForallBody.cleanupAnnotations catch _ => return default
 
-def parenthesised (text : String) : String := if text.contains ' ' then s!"({text})" else text
+/-- As an argument. -/
+public def parenthesised (text : String) : String := if text.contains ' ' then s!"({text})" else text
 
 /-- The fact with a hole for each explicit argument, so that a field of it can be taken. -/
 def saturated (fact : Fact) : MetaM String := do

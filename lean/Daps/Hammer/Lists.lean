@@ -9,7 +9,7 @@ namespace Daps.Hammer
 open Lean Elab
 
 /-- Makes a list of at most so many facts. -/
-abbrev Choice := Site → Nat → TermElabM (Array Fact)
+public abbrev Choice := Site → Nat → TermElabM (Array Fact)
 
 def best : Choice := fun site count => return (← site.facts).take count
 
@@ -25,7 +25,7 @@ def terminating : Choice := fun site count => do
   return ((← site.facts).filter isWanted).take count
 
 /-- Each equation from the side that the goal has, and no other that might loop. -/
-def directed : Choice := fun site count =>
+public def directed : Choice := fun site count =>
   return ((← site.facts).take count).filterMap fun fact =>
     if isBackward fact then some { fact with text := s!"← {fact.text}" }
     else if fact.traits.terminates || fact.traits.hasLeft && !fact.traits.hasRight then some fact

@@ -45,6 +45,10 @@ structure Settings where
   barred : NameSet := {}
   /-- Changes the learned schedule, to measure another. -/
   adjust : Schedule → Schedule := id
+  /-- Moves besides the hammer's own. -/
+  more : Array Move := #[]
+  /-- Shared with other searches on the same goal. -/
+  memo? : Option Memo := none
 
 /-- The settings that the user's options give. -/
 def Settings.ofOptions (options : Options) : Settings where
@@ -164,7 +168,7 @@ def hammer (settings : Settings) (goals : List MVarId) : TermElabM Result :=
   goals.head!.withContext <| withEnableInfoTree false do
     let (goal, env) := (goals.head!, ← getEnv)
     let (first, deadline) ← selectFirst settings goal
-    let moves := closers ++ lists ++ chainMoves ++ structural
+    let moves := closers ++ lists ++ chainMoves ++ structural ++ settings.more
       ++ (← if settings.selects then analogies goal else pure #[])
       ++ (registered.getState env).flatMap (registeredMoves · |>.toArray)
     let mut shunned := settings.barred
@@ -172,7 +176,9 @@ def hammer (settings : Settings) (goals : List MVarId) : TermElabM Result :=
     repeat
       let facts := first.facts.filter (!shunned.contains ·.name)
       let select := selectAgain settings env shunned
-      let search ← Search.new goal moves (settings.adjust learned) facts select shunned
+      -- What the memo has proved may cite a lemma that is shunned since.
+      let memo? := settings.memo?.filter fun _ => best?.isNone
+      let search ← Search.new goal moves (settings.adjust learned) facts select shunned memo?
       let result ← searchFor search settings goals deadline first
       let some { doubts, .. } := result.checked? | return best?.getD result
       if doubts.isEmpty then return result

@@ -1,5 +1,6 @@
 module
 
+public import Daps.Hammer.Memo
 public import Daps.Hammer.Schedule
 public import Daps.Hammer.Site
 public import Std.Sync.Mutex
@@ -57,6 +58,8 @@ structure Goal where
   private progress : Float
   private size : Nat
   private key : UInt64
+  /-- For the memo, as it was before `naming?`. -/
+  private fingerprint? : Option UInt64
 
 /-- A step whose goals are being proved. -/
 structure Frame where
@@ -98,6 +101,7 @@ structure Search where
   private select : MVarId → Array Fact → TermElabM (Array Fact)
   /-- What no proof may mention. -/
   private shunned : NameSet
+  private memo? : Option Memo
   private agenda : Std.Mutex Agenda
 
 private abbrev SearchM := ReaderT Search TermElabM
@@ -140,9 +144,22 @@ private def keyOf (goal : MVarId) : MetaM UInt64 := do
 
 private def sizeOf (goal : MVarId) : MetaM Nat := do (← instantiateMVars (← goal.getType)).numObjs
 
+private def fingerprintOf? (goal : MVarId) : SearchM (Option UInt64) := do
+  (← read).memo?.bindM fun _ => fingerprint? goal
+
+/-- The memo's proof of a goal, once it has closed this one too. -/
+private def recalled? (goal : MVarId) (fingerprint? : Option UInt64) : SearchM (Option Proof) := do
+  let (some memo, some fingerprint) := ((← read).memo?, fingerprint?) | return none
+  let some proof := (← memo.proofs.get)[fingerprint]? | return none
+  let state ← Term.saveState
+  let budget := proof.steps.foldl (· + 2 * ·.cost) 600
+  if (← within budget (runText proof.text goal)).any (·.isEmpty) then return proof
+  state.restore
+  return none
+
 /-- Makes a node of a goal of the current state, unless the same work is under way. -/
 private def openGoal (goal : MVarId) (frames : List Frame) (level progress : Float)
-    (facts : MVarId → TermElabM (Array Fact)) : SearchM Unit := do
+    (fingerprint? : Option UInt64) (facts : MVarId → TermElabM (Array Fact)) : SearchM Unit := do
   let search ← read
   let key ← keyOf goal
   if frames.any (·.owner.key == key) then return
@@ -160,7 +177,7 @@ private def openGoal (goal : MVarId) (frames : List Frame) (level progress : Flo
   let site ← place.run fun goal => Site.new goal (frames.map (·.move)) (facts goal)
   let node : Node := {
     place, site, naming?, isProved := ← IO.mkRef false, level, progress, key, frames
-    size := ← sizeOf goal }
+    size := ← sizeOf goal, fingerprint? }
   let moves := if frames.isEmpty then search.firstMoves else search.laterMoves
   -- A value that nothing has determined can be any.
   let isValue := !frames.isEmpty && !(← place.run fun _ => isProp site.target)
@@ -171,14 +188,19 @@ private partial def advance (frame : Frame) (outer : List Frame) : SearchM Unit 
   let search ← read
   match ← frame.waiting.filterM (not <$> ·.isAssigned) with
   | goal :: waiting =>
+    let fingerprint? ← fingerprintOf? goal
+    if let some proof ← recalled? goal fingerprint? then
+      return ← advance { frame with waiting, proved := frame.proved.push proof } outer
     let progress := frame.proved.size.toFloat / (frame.proved.size + waiting.length + 1).toFloat
     let level := frame.level + search.factors.progress * progress
-    openGoal goal ({ frame with waiting } :: outer) level progress fun goal => do
+    openGoal goal ({ frame with waiting } :: outer) level progress fingerprint? fun goal => do
       let earlier ← withoutModifyingState <| frame.owner.place.run fun _ => frame.owner.site.facts
       search.select goal earlier
   | [] =>
     let proof : Proof := { taken := frame.taken, children := frame.proved }
     let proof := frame.owner.naming?.elim proof ({ taken := ·, children := #[proof] })
+    if let (some memo, some fingerprint) := (search.memo?, frame.owner.fingerprint?) then
+      memo.proofs.modify (·.insert fingerprint proof)
     let parent :: outer := outer
       | search.agenda.atomically <| modify fun agenda =>
           { agenda with proofs := proof :: agenda.proofs }
@@ -192,13 +214,29 @@ private def measure (node : Node) (goals : List MVarId) : MetaM Leaving := do
   let growth := ((size + 1).toFloat / (node.size + 1).toFloat).log
   return { goals := goals.length, growth, unknowns }
 
+/-- Runs a text, unless the memo knows that it fails, or would use up this budget too. -/
+private def runUnlessKnown (memo? : Option Memo) (node : Node) (text : String) (budget : Nat)
+    (ranOut : IO.Ref Bool) : TermElabM (List MVarId) := do
+  let run := withCurrHeartbeats (runText text node.place.goal)
+  let (some memo, some fingerprint) := (memo?, node.fingerprint?) | run
+  let (key, beats) := (mixHash fingerprint text.hash, ← IO.getNumHeartbeats)
+  if let some spent := (← memo.failures.get)[key]?.filter fun spent => spent == 0 || budget ≤ spent then
+    ranOut.set (spent > 0)
+    failure
+  tryCatchRuntimeEx run fun error => do
+    let isCutShort := (← IO.getNumHeartbeats) - beats ≥ 1000 * budget
+    Core.checkInterrupted
+    memo.failures.modify (·.insert key (if isCutShort then budget else 0))
+    throw error
+
 private def attempt (node : Node) (move : Move) (entry : Entry) (offer : Offer) (retries : Nat) :
     SearchM Unit := do
-  let { factors, agenda, shunned, .. } ← read
+  let { factors, agenda, shunned, memo?, .. } ← read
+  let ranOut ← IO.mkRef false
   let (beats, budget) := (← IO.getNumHeartbeats, entry.budget * 4 ^ retries)
   let result? ← node.place.run fun goal => within budget do
     let step ← offer.step
-    let goals ← withCurrHeartbeats (runText step.text goal)
+    let goals ← runUnlessKnown memo? node step.text budget ranOut
     unless goals.isEmpty do
       if move.mustClose || goals.length > 12 || node.frames.length ≥ maxDepth then failure
     let term ← instantiateMVars (.mvar goal)
@@ -216,7 +254,7 @@ private def attempt (node : Node) (move : Move) (entry : Entry) (offer : Offer) 
   let number ← agenda.atomically <| modifyGet fun agenda =>
     (agenda.log.size, { agenda with log := agenda.log.push line })
   let some (step, goals, _) := result?
-    | if cost ≥ budget then post (.attempt node move entry [offer] (retries + 1))
+    | if cost ≥ budget || (← ranOut.get) then post (.attempt node move entry [offer] (retries + 1))
   unless ← node.isNeeded do return
   let change := entry.promise + factors.weight * offer.weight.log
     + factors.goals * (max 1 goals.length).toFloat.log + factors.growth * leaving.growth
@@ -241,16 +279,17 @@ private def perform : Job → SearchM Unit
 
 /-- Starts a search with the moves that the file has the tactics for. -/
 def Search.new (goal : MVarId) (moves : Array Move) (schedule : Schedule) (facts : Array Fact)
-    (select : MVarId → Array Fact → TermElabM (Array Fact)) (shunned : NameSet) :
-    TermElabM Search := do
+    (select : MVarId → Array Fact → TermElabM (Array Fact)) (shunned : NameSet)
+    (memo? : Option Memo) : TermElabM Search := do
   let usable ← moves.filterM fun move =>
     move.needs?.elim (pure true) (Option.isSome <$> parseTactics ·)
   let entries := usable.toList.map fun move => (move, schedule.entry move.name)
   let search : Search := {
-    factors := schedule.factors, select, shunned, agenda := ← Std.Mutex.new {}
+    factors := schedule.factors, select, shunned, memo?, agenda := ← Std.Mutex.new {}
     firstMoves := entries.mergeSort (·.2.first ≥ ·.2.first)
     laterMoves := entries.mergeSort (·.2.later ≥ ·.2.later) }
-  withoutModifyingState (openGoal goal [] 0 0 (fun _ => pure facts) search)
+  let fingerprint? ← fingerprintOf? goal search
+  withoutModifyingState (openGoal goal [] 0 0 fingerprint? (fun _ => pure facts) search)
   return search
 
 /-- Whether there is a proof of the first goal that nobody has taken yet. -/

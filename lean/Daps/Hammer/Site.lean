@@ -108,7 +108,7 @@ private def neverUnfolded : NameSet := .ofArray
     ``Nat.cast, ``Int.cast, ``Decidable.decide]
 
 /-- A later module's definition is the more special, and the target's go before the others. -/
-private def definitionsOf (target : Expr) (locals : Array Local) : MetaM (Array Fact) := do
+def definitionsOf (target : Expr) (locals : Array Local) : MetaM (Array Fact) := do
   let env ← getEnv
   let inTarget := target.getUsedConstants
   let all := (mkAppN target ((locals.filter (·.isProof)).map (·.type))).getUsedConstants

@@ -45,11 +45,10 @@ def swappedLocals (site : Site) (statement : Expr) : MetaM (Array (String × Str
         spare := spare.eraseIdx index
     return pairs
 
-/-- The dictionary from a theorem to the goal, given the analogues of its proof's lemmas. -/
-public def Dictionary.new (site : Site) (sibling : Name) (lemmas : Analogues) :
+/-- The dictionary from a statement to the goal, given the analogues of its proof's lemmas. -/
+public def Dictionary.new (site : Site) (statement : Expr) (lemmas : Analogues) :
     MetaM Dictionary := do
   let env ← getEnv
-  let statement := (env.findConstVal? sibling).elim default (·.type)
   let known := lemmas.map fun (cited, found) => (cited, found.filter (env.contains ·.1))
   return {
     analogues := known.filter (!·.2.isEmpty) ++ (← swappedDefinitions site statement)

@@ -14,7 +14,7 @@ from daps.storage import digest_files
 
 _FORMAT = digest_files(
     LEAN_SOURCES / f"{name}.lean"
-    for name in ("Daps/Extract/Term", "DapsTools/Steps", "DapsTools/Record")
+    for name in ("Daps/Extract/Term", "Daps/Extract/Steps", "DapsTools/Record")
 )[:16]
 # Each replay may take gigabytes.
 _MAX_REPLAYS = 8

@@ -38,13 +38,13 @@ class Trying:
         approach = Approach.from_fields(start["approach"])
         choice = chosen_model(start["variables"], approach.strategy)
         budget, above = Budget(approach), start["above"].replace("\r\n", "\n")
-        conversation = choice and Conversation(choice, budget, report)
+        conversation = Conversation(choice, budget, report) if choice else None
         self._work = Work(
             approach, Bench(send, budget), budget, conversation, preceding(above), report
         )
         self.attempt = Attempt(
             *(start["theorem"], "", context_version(imports, above), start["toolchain"], approach),
-            model=choice and choice.title,
+            model=choice.title if choice else None,
             calls=conversation.calls if conversation else [],
         )
 

@@ -11,7 +11,7 @@ namespace Daps
 open Lean Elab
 
 /-- A tactic that the author wrote as an item of a sequence, at its first run. -/
-structure Step where
+structure WrittenStep where
   /-- The goals around it. -/
   info : TacticInfo
   /-- What is needed to print them. -/
@@ -35,10 +35,10 @@ private def isSequence (stx : Syntax) : Bool :=
   [``Parser.Tactic.tacticSeq, ``Parser.Tactic.tacticSeq1Indented, nullKind].contains stx.getKind
 
 /-- The steps of a command, in source order. -/
-def stepsOf (command : Syntax) (trees : PersistentArray InfoTree) : Array Step := Id.run do
+def stepsOf (command : Syntax) (trees : PersistentArray InfoTree) : Array WrittenStep := Id.run do
   let items := sequenceItems command {}
   if items.isEmpty then return #[]
-  let visit context info (found : Array Step × Array (Name × Syntax.Range)) :=
+  let visit context info (found : Array WrittenStep × Array (Name × Syntax.Range)) :=
     let (steps, names) := found
     match info, info.stx.getRange? with
     | .ofTacticInfo info, some range =>
