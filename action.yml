@@ -20,6 +20,9 @@ inputs:
   prove:
     description: Whether to run the hammer on each `sorry`
     default: "false"
+  strategy:
+    description: Prove with this strategy of `daps_prove`, and the model of the job's environment
+    default: ""
   sarif:
     description: Also write the findings to this file, as SARIF
     default: ""
@@ -77,6 +80,7 @@ runs:
         BASELINE: ${{ inputs.baseline }}
         CHANGED_SINCE: ${{ inputs.changed-since }}
         PROVE: ${{ inputs.prove }}
+        STRATEGY: ${{ inputs.strategy }}
         SARIF: ${{ inputs.sarif }}
         IS_CACHED: ${{ steps.cache.outputs.cache-hit }}
       run: |
@@ -88,6 +92,7 @@ runs:
         [[ -z $CHANGED_SINCE ]] || options+=("--changed-since=$CHANGED_SINCE")
         [[ -z $SARIF ]] || options+=("--sarif=$SARIF")
         [[ $PROVE != true ]] || options+=(--prove)
+        [[ -z $STRATEGY ]] || options+=("--strategy=$STRATEGY")
         options+=(--)
         for target in $TARGETS; do options+=("$target"); done
         status=0

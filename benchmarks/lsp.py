@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -74,6 +75,13 @@ class Editor:
         document = {"uri": self.uri(name), "version": self._versions[name]}
         self.request("textDocument/waitForDiagnostics", document)
         return sorted(self._diagnostics[self.uri(name)], key=lambda d: d["range"]["start"]["line"])
+
+    def diagnostics_so_far(self, name: str) -> list[dict[str, Any]]:
+        """Waits until the file has any, while Lean may still be at work on it."""
+        while not self._diagnostics.get(self.uri(name)):
+            self.request("$/lean/rpc/connect", {"uri": self.uri(name)})
+            time.sleep(0.05)
+        return self._diagnostics[self.uri(name)]
 
     def __enter__(self) -> "Editor":
         return self

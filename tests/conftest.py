@@ -7,7 +7,9 @@ import pytest
 from daps import Client, DapsError
 from daps.library.toolchain import Toolchain
 from daps.project import Project
+from daps.prove.choice import VARIABLES
 from daps.words.sentences import SentenceEncoder
+from scripted import Scripted
 from workspace import CHECKOUT, Workspace
 
 
@@ -34,6 +36,11 @@ def shared_home(tmp_path_factory):
         os.environ.pop(name, None)
     os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     home = tmp_path_factory.mktemp("home")
+    # No test may reach the model of whoever runs it.
+    for name in VARIABLES:
+        os.environ.pop(name, None)
+    (home / "config.toml").touch()
+    os.environ["DAPS_CONFIG"] = str(home / "config.toml")
     reuse_lakes_build(home)
     Workspace(tmp_path_factory.mktemp("first"), home).select("import Lean\nimport Daps", "True")
     yield home
@@ -67,6 +74,15 @@ def alone(tmp_path, shared_home):
     (tmp_path / "work").mkdir()
     yield Workspace(tmp_path / "work", home)
     Client(home=home).stop()
+
+
+@pytest.fixture
+def model(shared_home, monkeypatch):
+    scripted = Scripted()
+    for name, value in scripted.variables.items():
+        monkeypatch.setenv(name, value)
+    yield scripted
+    scripted.close()
 
 
 @pytest.fixture(scope="session")

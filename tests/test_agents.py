@@ -96,7 +96,7 @@ def test_bad_goals_are_named(project, goal, cause):
         ("sorry", "it has a `sorry`"),
         (
             "have : 2 * 2 = 4 := by native_decide\nexact fun _ _ => (fun _ => double_mono) this",
-            "axiom",
+            "`native_decide` is refused",
         ),
         ('run_tac IO.FS.writeFile "ran" ""', "refused"),
         ("set_option debug.skipKernelTC true in exact @double_mono", "refused"),
@@ -173,12 +173,14 @@ def test_the_tools_over_stdio(project):
                 result = await agent.call_tool(tool, arguments)
                 return result.content[0].text if result.is_error else result.structured_content
 
-            assert len((await agent.list_tools()).tools) == 6
+            assert len((await agent.list_tools()).tools) == 8
             assert (await call("search", words="twice as much"))["hits"][0]["name"] == "double"
             assert (await call("premises", goal=MONO))["premises"][0]["name"] == "double_mono"
             assert (await call("premise_block", **place))["result"].startswith("double_mono : ")
             proof = (await call("hammer", **place))["proof"]
             assert (await call("check_proof", proof=proof, **place))["error"] is None
+            assert (await call("prove", **place))["proof"] == proof
+            assert "needs a language model" in await call("formalise", problem="Twice is more.")
             double = await call("declaration", name="double")
             assert (double["kind"], double["line"]) == ("def", 2)
             assert double["file"] == str(project.folder / "Lib.lean")

@@ -151,7 +151,7 @@ def server(client: Client) -> MCPServer:
         calls: int = Approach.calls,
         draft: Annotated[str, Field(description="An informal proof to follow")] = "",
     ) -> Proving:
-        """A longer search than `hammer`: similar proof states, and the user's model if one is set."""
+        """A longer search than `hammer`, which also asks the user's model if one is set."""
         with _explained():
             asked, approach = (
                 _goal(goal, file, line, column),

@@ -179,7 +179,7 @@ class Client:
         return train(dataset, folder, recipe, device, self._on_progress)
 
     def train_prover(self, output: str | os.PathLike[str], lessons: Lessons) -> dict[str, Any]:
-        """Runs Lean-STaR's loop, writes the model to the new folder `output`, and returns its card."""
+        """Runs Lean-STaR's loop into the new folder `output`, and returns the model's card."""
         with missing_extra("train", "training"):
             from daps.prove.star import train_prover
         storage.check_new_folder(folder := Path(output).absolute())
@@ -365,7 +365,7 @@ class Client:
         model: str | None,
         is_recorded: bool = False,
     ) -> Attempt:
-        """Like `prove`, but it returns a void attempt too. With `is_recorded`, the caller keeps it."""
+        """Like `prove`, but void attempts return too. With `is_recorded`, the caller keeps it."""
         wishes = wishes_for(approach, model) | {"is_recorded": is_recorded}
         timed = wishes | {"milliseconds": round(1000 * approach.seconds)}
         return Attempt.from_fields(self._ask("prove", timed, goal, imports, None))

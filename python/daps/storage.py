@@ -12,10 +12,19 @@ import xxhash
 from daps.errors import DapsError
 
 
+def _default_home() -> Path:
+    return platformdirs.user_cache_path("daps", appauthor=False, opinion=False).absolute()
+
+
 def home() -> Path:
     """The folder for the index, connection files and logs. `Daps.Wire.home` finds the same."""
-    default = platformdirs.user_cache_path("daps", appauthor=False, opinion=False)
-    return Path(os.environ.get("DAPS_HOME") or default).absolute()
+    return Path(os.environ.get("DAPS_HOME") or _default_home()).absolute()
+
+
+def records_folder(home: Path) -> Path:
+    """Records were paid for, and a system may empty its caches."""
+    is_cache = home == _default_home()
+    return (platformdirs.user_data_path("daps", appauthor=False) if is_cache else home) / "records"
 
 
 def write_atomically(path: Path, *chunks: bytes | memoryview, mode: int = 0o600) -> None:

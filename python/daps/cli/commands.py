@@ -134,8 +134,8 @@ def _eval_approach(client: Client, arguments: Namespace) -> _Report:
         switches = ("on" if one["approach"][name] else "off" for name in ("premises", "context"))
         table.add_row(*switches, rates(one), *(f"{one[column]:,}" for column in columns))
     heading = (
-        f"`{arguments.strategy}` with {one['model'] or 'no model'} on {one['goals']} goals. Left out, "
-        f"as they cannot be stated: {len(one['left_out'])}. Record: {one['record']}"
+        f"`{arguments.strategy}` with {one['model'] or 'no model'} on {one['goals']} goals. "
+        f"Left out, as they cannot be stated: {len(one['left_out'])}. Record: {one['record']}"
     )
     return _Report(report, Group(heading, table))
 
@@ -213,9 +213,10 @@ def _train_prover(client: Client, arguments: Namespace) -> _Report:
     stages = [card["before"], *(stage["measured"] for stage in card["rounds"])]
     return _Report(
         card,
-        f"Of {stages[0]['goals']} validation theorems, it proved {stages[0]['proved']} at first, and "
-        f"then {', '.join(str(stage['proved']) for stage in stages[1:])} after each tuning. To use "
-        f"it, set DAPS_LLM_MODEL to hf:{arguments.output.absolute()} and the strategy to `thoughts`.",
+        f"Of {stages[0]['goals']} validation theorems, it proved {stages[0]['proved']} at first, "
+        f"and then {', '.join(str(stage['proved']) for stage in stages[1:])} after each tuning. To "
+        f"use it, set DAPS_LLM_MODEL to hf:{arguments.output.absolute()} and the strategy to "
+        "`thoughts`.",
     )
 
 

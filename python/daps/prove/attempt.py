@@ -46,6 +46,7 @@ class Trying:
             *(start["theorem"], "", context_version(imports, above), start["toolchain"], approach),
             model=choice.title if choice else None,
             calls=conversation.calls if conversation else [],
+            checks=self._work.bench.checks,
         )
 
     def _failure(self) -> str:

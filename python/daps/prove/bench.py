@@ -1,11 +1,13 @@
 """The server's half of the one checked search: orders to Lean, and what comes back."""
 
 import re
+import time
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from daps.prove.budget import Budget
+from daps.prove.records import Check
 
 Order = dict[str, Any]
 # A candidate that loops must not take the time of the others.
@@ -66,12 +68,17 @@ class Bench:
     def __init__(self, send: Callable[[Order], Awaitable[Order]], budget: Budget) -> None:
         self._send, self._budget = send, budget
         self._premises: dict[int, list[tuple[str, str]]] = {}
+        self.checks: list[Check] = []
 
     async def _order(self, action: str, state: int, seconds: float, **more: object) -> Order:
-        milliseconds = max(1, round(1000 * seconds))
-        return await self._send(
+        milliseconds, started = max(1, round(1000 * seconds)), time.monotonic()
+        answer = await self._send(
             {"action": action, "state": state, "milliseconds": milliseconds, **more}
         )
+        if action in ("step", "sketch", "check"):
+            taken = round(time.monotonic() - started, 4)
+            self.checks.append(Check(action, "error" not in answer, taken))
+        return answer
 
     def _within(self, seconds: float) -> float:
         """A reply that came at the last moment is still worth a second."""

@@ -127,6 +127,6 @@ def chosen_model(variables: Variables, strategy: str = "auto") -> Choice | None:
 
 
 def wishes_for(approach: Approach, model: str | None = None) -> dict[str, Any]:
-    """What one of Lean's tools passes on to the server. A bad choice is refused before it starts."""
+    """What one of Lean's tools passes on to the server. A bad choice is refused here."""
     chosen_model(variables := user_variables(model), approach.strategy)
     return {"approach": asdict(approach), "variables": variables}

@@ -48,7 +48,7 @@ def _entries(name: str, depth: int = 4) -> dict[str, Any]:
 def preceding(above: str) -> str:
     """The file without the declaration that it ends in, but for its docstring. The goal is that."""
     last = max(_DECLARATION.finditer(above), key=lambda found: found.start(), default=None)
-    if not last or "\n\n" in above[last.end() :].rstrip() or not above.rpartition("\n")[2]:
+    if not last or not above.rpartition("\n")[2]:
         return above.strip()
     return (above[: last.start()] + (last[1] or "")).strip()
 

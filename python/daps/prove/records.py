@@ -26,6 +26,15 @@ class Call:
     seconds: float
 
 
+@dataclass(frozen=True)
+class Check:
+    """One candidate in Lean: a `step`, a `sketch`, or the `check` of a whole proof."""
+
+    order: str
+    holds: bool
+    seconds: float
+
+
 @dataclass
 class Attempt:
     """One try at a goal. Lean's kernel has accepted `proof`; a `sketch` has gaps, and is none."""
@@ -46,6 +55,7 @@ class Attempt:
     is_void: bool = False
     seconds: float = 0
     calls: list[Call] = field(default_factory=list)
+    checks: list[Check] = field(default_factory=list)
     # Each step of a proof made with thoughts, as a prompt and its reply.
     steps: list[list[str]] = field(default_factory=list)
     # What the model made of an informal problem.
@@ -61,6 +71,7 @@ class Attempt:
         nested = {
             "approach": Approach.from_fields(given["approach"]),
             "calls": [Call(**call) for call in given["calls"]],
+            "checks": [Check(**check) for check in given["checks"]],
         }
         return cls(**{**given, **nested})
 

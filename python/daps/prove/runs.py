@@ -18,6 +18,7 @@ from daps.prove.choice import chosen_model, user_variables
 from daps.prove.records import Attempt, append_attempt, read_attempts
 from daps.prove.targets import Target
 from daps.release import VERSION
+from daps.storage import records_folder
 
 _MAX_SAMPLES = 10_000
 # After so many in a row, the model is down.
@@ -31,7 +32,7 @@ def pass_at(k: int, samples: int, proved: int) -> float:
 
 @dataclass
 class Run:
-    """The attempts of one approach. A void one counts as a failure, and is made again on resuming."""
+    """The attempts of one approach. A void one counts as a failure until it is made again."""
 
     client: Client
     approach: Approach
@@ -47,7 +48,7 @@ class Run:
     def __post_init__(self) -> None:
         check_range(self.samples, 1, _MAX_SAMPLES, "the samples")
         project = xxhash.xxh3_64_hexdigest(bytes(self.client.project.folder))
-        self._path = self.record or self.client.home / "records" / f"{project}.jsonl"
+        self._path = self.record or records_folder(self.client.home) / f"{project}.jsonl"
         choice = chosen_model(user_variables(self.model), self.approach.strategy)
         self._title = choice and choice.title
         self._done = {

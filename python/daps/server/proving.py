@@ -1,4 +1,4 @@
-"""Attempts of `daps_prove`. They run beside the server's loop, which relays their orders to Lean."""
+"""Attempts of `daps_prove`. They run beside the loop, which relays their orders to Lean."""
 
 import asyncio
 import json
@@ -15,6 +15,7 @@ from daps.prove.attempt import Trying
 from daps.prove.bench import Order
 from daps.prove.records import Attempt, append_attempt
 from daps.server.protocol import Fields, field
+from daps.storage import records_folder
 
 # Lean asks again within this, unless it has an order or has died.
 _SILENT_SECONDS = 10
@@ -72,7 +73,7 @@ class _Job:
 
 class Provers:
     def __init__(self, home: Path) -> None:
-        self._log = home / "records" / "attempts.jsonl"
+        self._log = records_folder(home) / "attempts.jsonl"
         self._jobs: dict[str, _Job] = {}
         self._loop = asyncio.new_event_loop()
         self._loop.call_soon(self._sweep)

@@ -1,4 +1,4 @@
-"""Draft, Sketch, Prove (Jiang et al., 2023): an informal proof, a formal one with gaps, the hammer."""
+"""Draft, Sketch, Prove (Jiang et al., 2023): words, a proof with gaps, and the hammer."""
 
 from daps.prove.bench import Refused, State
 from daps.prove.replies import prose_of
