@@ -29,7 +29,7 @@ def main() -> None:
                 )
                 if checks and checks[-1].order == "check" and checks[-1].holds:
                     trips[target.name] = 1000 * checks[-1].seconds
-                    # The second run is as warm as the check, which follows the proof's single steps.
+                    # The second run is as warm as the check, which follows the single steps.
                     tactics[target.name] = [textwrap.indent(target.known, "  ").lstrip()] * 2
             for name, outcomes in run_batch(client, batch, tactics, 60, []).items():
                 if outcomes and outcomes[1].get("proved"):

@@ -1,4 +1,4 @@
-"""`daps_prove` in files and in the editor, and `daps prove`, `check`, `eval` and `train` with it."""
+"""`daps_prove` in files and in the editor, and through the commands that use it."""
 
 import json
 

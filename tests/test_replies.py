@@ -26,7 +26,8 @@ from daps.prove.runs import pass_at
         ("```lean\ntheorem t : p := by intro h\n  exact h\n```", "intro h\nexact h"),
         ("```lean\ntheorem t : ∀ n, p n\n  | 0 => a\n  | _ => b\n```", "intro\n| 0 => a\n| _ => b"),
         (
-            "```lean\ntheorem old : a := x\nlemma A.new (n) : b := by\n  rfl\ntheorem t : c := new 1",
+            "```lean\ntheorem old : a := x\nlemma A.new (n) : b := by\n  rfl\n"
+            "theorem t : c := new 1",
             "have new (n) : b := by\n  rfl\nexact new 1",
         ),
     ],

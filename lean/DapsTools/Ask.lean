@@ -35,7 +35,8 @@ def spotsOf (task : AskTask) (progress : Progress) : Command.CommandElabM (Array
     | some { source, name } =>
       let #[spot] ← replayFile source #[name.toName] fun reached =>
           return { ← reached.run currentSpot with
-            goals := return [← introduced reached.type], position := reached.before.parserState.pos }
+            goals := return [← introduced reached.type]
+            position := reached.before.parserState.pos }
         | throwError "{source} does not declare {name}"
       pure spot
   return task.goals.elim #[base] (·.map base.withGoal)

@@ -51,7 +51,8 @@ def Sibling.read? (site : Site) (rank : Nat) (value : Value) : TermElabM (Option
   let lemmas := table.map fun (cited, found) => (cited.toName, found.asArray.filterMap analogue?)
   let weight := (min 1 likeness) ^ 2 / (rank + 1).toFloat.sqrt
   let statement := ((← getEnv).findConstVal? name.toName).elim default (·.type)
-  let dictionary ← once none <| site.goal.withContext (some <$> Dictionary.new site statement lemmas)
+  let dictionary ← once none <|
+    site.goal.withContext (some <$> Dictionary.new site statement lemmas)
   return some {
     name := name.toName, weight, source := text.toFileMap, proof := value[1], analogues := lemmas
     dictionary }

@@ -21,7 +21,8 @@ def conclusionOf (fact : Fact) : MetaM Expr :=
   try return (← typeOf fact).getForallBody.cleanupAnnotations catch _ => return default
 
 /-- As an argument. -/
-public def parenthesised (text : String) : String := if text.contains ' ' then s!"({text})" else text
+public def parenthesised (text : String) : String :=
+  if text.contains ' ' then s!"({text})" else text
 
 /-- The fact with a hole for each explicit argument, so that a field of it can be taken. -/
 def saturated (fact : Fact) : MetaM String := do

@@ -220,7 +220,8 @@ private def runUnlessKnown (memo? : Option Memo) (node : Node) (text : String) (
   let run := withCurrHeartbeats (runText text node.place.goal)
   let (some memo, some fingerprint) := (memo?, node.fingerprint?) | run
   let (key, beats) := (mixHash fingerprint text.hash, ← IO.getNumHeartbeats)
-  if let some spent := (← memo.failures.get)[key]?.filter fun spent => spent == 0 || budget ≤ spent then
+  let spent? := (← memo.failures.get)[key]?
+  if let some spent := spent?.filter fun spent => spent == 0 || budget ≤ spent then
     ranOut.set (spent > 0)
     failure
   tryCatchRuntimeEx run fun error => do

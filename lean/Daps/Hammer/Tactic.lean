@@ -46,7 +46,8 @@ public def offer (keyword : Syntax) (checked : Checked) : TacticM Unit := do
   Core.setMessageLog messages
   pruneSolvedGoals
   pushInfoLeaf (.ofCustomInfo { stx := ← getRef, value := .mk (Offered.mk checked.text) })
-  suggest keyword checked.text (footer := String.join ((notes checked).toList.map (s!"\nNote: {·}")))
+  let footer := String.join ((notes checked).toList.map (s!"\nNote: {·}"))
+  suggest keyword checked.text (footer := footer)
 
 /-- The time limit of one call. -/
 public syntax limit := atomic(" (" &"seconds") " := " (scientific <|> num) ")"

@@ -49,7 +49,8 @@ def Bench.add (bench : Bench) (spot : Spot) : IO Nat :=
     (states.size, states.push { spot with context.fileMap := fileMap })
 
 def Objection.toJson (objection : Objection) (text : String) : Json := json% {
-  error: $(objection.message), line: $(objection.position?.map (text.toFileMap.toPosition · |>.line)) }
+  error: $(objection.message),
+  line: $(objection.position?.map (text.toFileMap.toPosition · |>.line)) }
 
 def Bench.reached (bench : Bench) (goals : List MVarId) : TermElabM Json :=
   return json% {

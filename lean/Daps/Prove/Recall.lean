@@ -64,14 +64,16 @@ def statesOf (sibling : Sibling) : TermElabM (Array Remembered) := withLCtx {} {
   unless (sibling.proof.find? (·.isOfKind ``Parser.Tactic.tacticSeq)).isSome do return #[]
   let { type, levelParams, .. } ← getConstVal sibling.name
   let home := (privateToUserName sibling.name).getPrefix
-  withTheReader Core.Context ({ · with currNamespace := home }) <| Term.withLevelNames levelParams do
+  let atHome (context : Core.Context) := { context with currNamespace := home }
+  withTheReader Core.Context atHome <| Term.withLevelNames levelParams do
     -- The statement does not say which of its binders stood after the colon.
     let mut steps := #[]
+    let oneStepMayBeAll :=
+      !sibling.proof.isOfKind ``Parser.Term.byTactic || (leavesOf sibling.proof).size ≤ 1
     for left in [:min 4 (getIntrosSize type) + 1] do
       let found ← stepsWith sibling type (getIntrosSize type - left)
       if found.size > steps.size then steps := found
-      if steps.size > 1 || !steps.isEmpty && !sibling.proof.isOfKind ``Parser.Term.byTactic then break
-      if (leavesOf sibling.proof).size ≤ 1 && !steps.isEmpty then break
+      if steps.size > (if oneStepMayBeAll then 0 else 1) then break
     (steps.take 24).filterMapM fun step => withMCtx step.info.mctxBefore do
       let goal := step.info.goalsBefore.head!
       goal.withContext do
@@ -99,7 +101,8 @@ public def recalling (goal : MVarId) : TermElabM (Array Move) := do
   let first : Place := { goal, state := ← saveState }
   let (states, read) := (← IO.mkRef #[], ← IO.mkRef NameSet.empty)
   let remember (sibling : Sibling) : TermElabM Unit := do
-    if ← read.modifyGet fun read => (read.contains sibling.name, read.insert sibling.name) then return
+    let isRead ← read.modifyGet fun read => (read.contains sibling.name, read.insert sibling.name)
+    if isRead then return
     let found := (← within 0 (statesOf sibling)).getD #[]
     states.modify (· ++ found)
   let begin ← once () <| withoutModifyingState <| first.run fun goal => do

@@ -86,7 +86,8 @@ public def Sketch.of? (text : String) (goal : MVarId) :
   let mut source := header ++ text
   let mut first? := none
   for _ in [:maxMendings] do
-    let parsed ← objecting source (parseUntrusted Parser.Tactic.tacticSeq.fn source header.rawEndPos)
+    let parsed ← objecting source <|
+      parseUntrusted Parser.Tactic.tacticSeq.fn source header.rawEndPos
     let (objection, mended?) ← match parsed with
       | .error objection => pure (objection, objection.position?.bind (withGapByLines? source))
       | .ok tactics =>

@@ -4,7 +4,7 @@ public import Daps.Hammer.Site
 import Daps.Hammer.Lists
 import Lean.Meta.WHNF
 
-/-! Moves that take a goal apart in one step where the hammer takes several, or unfold it further. -/
+/-! Moves that take a goal apart in fewer steps than the hammer's, or unfold it further. -/
 
 namespace Daps.Prove
 open Lean Meta Elab Hammer
@@ -46,14 +46,16 @@ def introduceAll (site : Site) : MetaM (Array Offer) := do
       -- The binders' own names are still free.
       let hidden := binders.foldl (·.setUserName ·.fvarId! .anonymous) (← getLCtx)
       withLCtx' hidden (patternFor decl.userName decl.type)
-    let isPlain := patterns.all fun text => text != "rfl" && !text.contains ' ' && !text.contains '⟨'
+    let isPlain := patterns.all fun text =>
+      text != "rfl" && !text.contains ' ' && !text.contains '⟨'
     return if patterns.isEmpty then #[]
       else #[.plain s!"{if isPlain then "intro" else "rintro"} {" ".intercalate patterns.toList}"]
 
 def obtainAll (site : Site) : TermElabM (Array Offer) := do
   let splittable ← (site.hypotheses.take 12).filterM (isSplittable ·.type)
-  (splittable.take 2).mapIdxM fun rank one =>
-    return .plain s!"obtain {← (patternFor `h one.type).run' #[]} := {one.text}" (0.3 ^ rank.toFloat)
+  (splittable.take 2).mapIdxM fun rank one => do
+    let pattern ← (patternFor `h one.type).run' #[]
+    return .plain s!"obtain {pattern} := {one.text}" (0.3 ^ rank.toFloat)
 
 def extensionality (site : Site) : TermElabM (Array Offer) := do
   let some (type, _, _) := site.target.eq? | return #[]
@@ -71,8 +73,8 @@ def unfoldedFurther (site : Site) : TermElabM (Array Fact) := do
     next := inner.filter fun fact => found.all (·.name != fact.name)
     found := found ++ next
   let setLemmas := [`Set.mem_setOf_eq, `Set.subset_def].filter (← getEnv).contains
-  if found.isEmpty then return #[] else
-    return found.take 8 ++ (← setLemmas.toArray.mapM fun name => Fact.ofPremise { name, score := 1 })
+  if found.isEmpty then return #[]
+  return found.take 8 ++ (← setLemmas.toArray.mapM fun name => Fact.ofPremise { name, score := 1 })
 
 def listing (name : String) (write : Array String → String) (facts : Site → TermElabM (Array Fact))
     (mustClose := false) : Move where

@@ -54,12 +54,14 @@ public def evalProve : Tactic := fun stx => withMainContext do
   let outcome ← withProgress keyword fun report => do
     let given ← (terms?.elim #[] (·.getElems)).mapM (givenFact ·)
     let (settings, goals) := ({ Settings.ofOptions (← getOptions) with given }, ← getUnsolvedGoals)
-    match ← (prove (json% { approach: $approach }) settings goals (report s!"daps_prove: {·}")).run with
+    let wishes := json% { approach: $approach }
+    match ← (prove wishes settings goals (report s!"daps_prove: {·}")).run with
     | .ok outcome => pure outcome
     | .error _ => alone approach settings goals
   if let some checked := outcome.checked? then return ← offer keyword checked
   if let some sketch := outcome.text? "sketch" then
-    suggest keyword sketch (header := "Unfinished: this sketch is no proof until its gaps are closed.")
+    suggest keyword sketch
+      (header := "Unfinished: this sketch is no proof until its gaps are closed.")
   throwError "daps_prove: {(outcome.text? "error").getD ""}"
 
 end Daps.Prove

@@ -125,7 +125,8 @@ partial def instancesOf (site : Site) (candidates : Array Candidate) (fact : Fac
     return { hole := hole.mvarId!, info, name := userName, isProof := ← isProp type
              isType := type.isSort && !type.isProp : Slot }
   let asked := slots.toList.filter (!·.info.isInstImplicit)
-  let ofLocals (locals : Array Local) := locals.map fun { term, type, .. } => Candidate.mk term type 1
+  let ofLocals (locals : Array Local) :=
+    locals.map fun { term, type, .. } => Candidate.mk term type 1
   let (found, steps) := (← IO.mkRef #[], ← IO.mkRef 0)
   let rec fill (weight : Float) (used : List Expr) : List Slot → MetaM Unit
     | [] => do
