@@ -32,7 +32,7 @@ def test_with_no_model_it_recalls_a_tactic_from_the_middle_of_a_proof(workspace)
     (failure,) = problems(workspace.run(text + "daps_hammer (seconds := 2)"))
     assert "found no proof" in failure.text
     (info,) = workspace.infos(text + "daps_prove")
-    assert info.startswith("Try this:") and info.endswith("exact _key _")
+    assert info.startswith("Try this:\n  [apply] exact _key n\n")
 
 
 def test_bad_settings_and_failures_in_a_file(workspace, model):
@@ -88,10 +88,10 @@ def project(workspace, model):
 def test_a_run_keeps_what_is_finished_and_goes_on(project, model):
     record = project.folder / "run.jsonl"
     command = ("prove", "Lib.lean", "--strategy", "whole", "--calls", 1, "--record", record)
-    model.say(lean("omega"), lean("rfl"), refusal(401, "expired"))
-    stopped = project.daps(*command, "--samples", 2)
+    model.say(lean("omega"), lean("rfl"), lean("omega"), refusal(401, "expired"))
+    stopped = project.daps(*command, "--samples", 3)
     assert stopped.returncode == 2 and "expired" in stopped.stderr and "goes on" in stopped.stderr
-    assert "easy (Lib.lean:3:46): proved by `whole`" in stopped.stdout
+    assert "easy (Lib.lean:3:45): proved by `whole`" in stopped.stdout
     with record.open("a") as file:
         file.write('{"theorem": "cut sh')
 
@@ -171,7 +171,7 @@ def untrained_model(folder):
 def test_a_local_model_learns_from_hindsight_and_from_its_own_proofs(workspace, model):
     """It starts from random weights, so only the loop can have taught it its one tactic."""
     theorems = (f"theorem t{n} (a : Nat) : f (a + {n}) = 0 := by\n  apply zero\n" for n in range(6))
-    workspace.build("Lib", "opaque f : Nat → Nat\naxiom zero (n) : f n = 0\n" + "".join(theorems))
+    workspace.build("Zero", "opaque f : Nat → Nat\naxiom zero (n) : f n = 0\n" + "".join(theorems))
     untrained_model(workspace.folder / "student")
     config = workspace.folder / "config.toml"
     config.write_text("[llm]\nprompt_tokens = 1\nreply_tokens = 48\ntemperature = 0")

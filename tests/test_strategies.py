@@ -13,7 +13,7 @@ theorem double_mono {a b : Nat} (h : a ≤ b) : double a ≤ double b := Nat.add
 opaque Hard : Nat → Prop
 -- A name like this is never suggested, so only a model can cite it.
 axiom _key : ∀ n, Hard n
-macro "evaluate " code:term : tactic => `(tactic| run_tac $code)
+macro "evaluate " code:term : tactic => `(tactic| run_tac $code:term)
 """
 WORK = """import Lib
 def marker := "above"
@@ -98,7 +98,7 @@ def test_a_reply_can_neither_cheat_nor_run_code(client, model, reply, cause):
 
 
 def test_harmless_options_and_configurations_pass(client, model):
-    proof = "set_option maxRecDepth 999 in simp +arith (config := { decide := true }) [double, *]"
+    proof = "set_option maxRecDepth 999 in simp +arith (config := {zeta := true}) [double_mono h]"
     model.say(lean(proof))
     assert client.prove(MONO, Approach("whole", calls=1)).proof == proof
 

@@ -8,7 +8,7 @@ below says nothing of either, so its induction hypothesis is of no use. This one
 
     run (compile e ++ rest) stack = run rest (e.value :: stack)
 
-The model's part is to find that. The hammer can then prove it, and the theorem from it.
+The model's part is to find that. The search can then prove it, and the theorem from it.
 -/
 
 inductive Operator where

@@ -65,6 +65,17 @@ partial def dropFacts (proof : Proof) (length : Nat) : PolishM Proof := do
     stop := stop - length
   if length ≤ 1 then return proof else dropFacts proof (length / 2)
 
+/-- Drops the side steps that came with another theorem's proof, the last first. -/
+def dropAsides (proof : Proof) : PolishM Proof := do
+  let lines := proof.taken.step.text.splitOn "\n"
+  let blocks := (lines.splitBy fun _ line => line.startsWith " ").map ("\n".intercalate ·)
+  unless proof.taken.step.facts.isEmpty && blocks.length > 1 do return proof
+  let withOnly (kept : List String) := proof.withStep (.plain ("\n".intercalate kept))
+  withOnly <$> blocks.zipIdx.foldrM (init := blocks) fun (block, number) kept => do
+    let isAside := ["have", "obtain", "let"].any fun (word : String) => block.startsWith word
+    let fewer := kept.eraseIdx number
+    return if ← pure isAside <&&> (withOnly fewer).isSound then fewer else kept
+
 /-- A `simp` that leaves goals breaks when the simp set grows, so it gets its `only` list. -/
 def squeeze (proof : Proof) : PolishM Proof := do
   let text := proof.taken.step.text
@@ -158,7 +169,7 @@ partial def refine (proof : Proof) : PolishM Proof := do
   let proof := { proof with children := ← proof.children.mapM refine }
   if ← isLate then return proof
   let count := proof.taken.step.facts.size
-  let proof ← dropFacts proof (if count > 6 then count / 2 else 1)
+  let proof ← dropFacts (← dropAsides proof) (if count > 6 then count / 2 else 1)
   let proof ← proof.orBetter [proof.replacing grindOptions "", proof.replacing " -verbose" ""]
   let proof ← proof.orBetter [proof.replacing "simp_all" "simp"]
   let proof ← proof.orBetter [proof.replacing " (maxDepth := 4)" "",

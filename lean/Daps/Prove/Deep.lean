@@ -15,7 +15,8 @@ starts again with more moves and another emphasis, and a memo spares it what has
 namespace Daps.Prove
 open Lean Meta Elab Hammer
 
-def hammerMilliseconds : Nat := 5000
+/-- The hammer's part of a time limit: its own default, or more of a long one. -/
+def hammerMilliseconds (limit : Nat) : Nat := min limit (max 5000 (limit * 3 / 10))
 
 /-- The moves that the hammer has not. These terms are set by hand, on the scale of its own. -/
 def entries : List (String × Entry) := [
@@ -23,6 +24,8 @@ def entries : List (String × Entry) := [
   ("obtain all", ⟨-3.5, -3.0, -0.4, 2, 1000⟩),
   ("ext all", ⟨-3.5, -3.5, -0.3, 2, 1000⟩),
   ("constructor invertible", ⟨-3.5, -3.5, -0.6, 2, 1000⟩),
+  ("induction then simp_all", ⟨-4.0, -6.0, -1.3, 1, 5000⟩),
+  ("induction then grind", ⟨-5.0, -7.0, -1.3, 1, 10000⟩),
   ("simp only unfolded", ⟨-5.5, -6.0, -0.6, 2, 1500⟩),
   ("grind unfolded", ⟨-6.5, -6.8, -1.3, 2, 6000⟩),
   ("simp everywhere", ⟨-7.0, -7.0, -1.2, 2, 2500⟩),
@@ -76,7 +79,7 @@ def Round.adjust (round : Round) (schedule : Schedule) : Schedule where
 /-- Like `hammer`, which has the first seconds. -/
 public def deeply (settings : Settings) (goals : List MVarId) : TermElabM Result := do
   let settings := { settings with memo? := ← Memo.new }
-  let milliseconds := min hammerMilliseconds settings.milliseconds
+  let milliseconds := hammerMilliseconds settings.milliseconds
   let deadline := (← IO.monoMsNow) + settings.milliseconds
   let mut result ← hammer { settings with milliseconds } goals
   if result.checked?.isSome then return result

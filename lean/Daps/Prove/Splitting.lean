@@ -2,6 +2,7 @@ module
 
 public import Daps.Hammer.Site
 import Daps.Hammer.Lists
+import Daps.Hammer.Structure
 import Lean.Meta.WHNF
 
 /-! Moves that take a goal apart in fewer steps than the hammer's, or unfold it further. -/
@@ -84,12 +85,25 @@ def listing (name : String) (write : Array String → String) (facts : Site → 
     let facts ← facts site
     return if facts.isEmpty then #[] else #[{ step := pure { write, facts } }]
 
+/-- An induction whose cases all follow from the definitions, as is usual for programs. -/
+def inductionThen (closer options : String) : Move where
+  name := s!"induction then {closer}"
+  mustClose := true
+  offers site := do
+    let facts := (← site.definitions) ++ (← directed site 4)
+    (structural.filter (·.name.startsWith "induction")).flatMapM fun move =>
+      return (← move.offers site).map fun offer => { offer with step := do
+        let first := (← offer.step).text
+        return { facts, write := (s!"{first} <;> {withList (closer ++ options) ·}") } }
+
 def hasHypothesis (site : Site) : Bool := !site.hypotheses.isEmpty
 
 /-- Invertible steps, unfolding, and the hammer's tactics where it does not try them. -/
 public def splitting : Array Move := #[
   { name := "rintro", offers := (introduceAll ·) },
   { name := "obtain all", offers := obtainAll },
+  inductionThen "simp_all" "",
+  inductionThen "grind" grindOptions,
   { name := "ext all", offers := extensionality },
   { name := "constructor invertible", offers := fun site => do
       let some head := (← whnfD site.target).getAppFn.constName? | return #[]

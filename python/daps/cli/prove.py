@@ -85,4 +85,6 @@ def prove(arguments: Namespace) -> int:
         options = {n: getattr(arguments, n) for n in ("imports", "samples", "record", "split")}
         report = client.prove_all(goals, approach, **options, on_attempt=show) | marks
     print(json.dumps(report, indent=2, ensure_ascii=False) if arguments.json else _closing(report))
-    return int(report["proved"] < report["goals"] + len(report["left_out"]))
+    if report["proved"] == report["goals"] + len(report["left_out"]):
+        return 0
+    return 2 if report["void"] else 1

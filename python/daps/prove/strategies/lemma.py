@@ -2,17 +2,22 @@
 
 from daps.prove.bench import Refused, State
 from daps.prove.replies import Stated, code_of, theorems_in
-from daps.prove.strategies.gaps import by_hammer, complete, prove_gap
+from daps.prove.strategies.gaps import complete, prove_gap
 from daps.prove.strategies.steps import steps
 from daps.prove.strategies.whole import whole
 from daps.prove.work import Work
 
 _REMEMBERED = 3
+_SEARCH_SECONDS = 15
+
+
+async def _by_search(work: Work, gap: State) -> str | None:
+    return await work.bench.search("recall", gap.number, _SEARCH_SECONDS)
 
 
 async def _by_any_means(work: Work, gap: State) -> str | None:
     return (
-        await work.run(by_hammer, gap, 0.5)
+        await work.run(_by_search, gap, 0.5)
         or await work.run(whole, gap, 0.5)
         or await work.run(steps, gap)
     )
