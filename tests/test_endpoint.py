@@ -5,7 +5,7 @@ import time
 import pytest
 from daps import Approach, DapsError
 from daps.prove.choice import chosen_model
-from scripted import HANG, KEY, Raw, Scripted, lean, refusal
+from scripted import HANG, KEY, Raw, Scripted, completion, lean, refusal
 
 GOAL, PROOF, WHOLE = "∀ a b : Nat, a + b = b + a", lean("omega"), Approach("whole")
 
@@ -49,8 +49,9 @@ def test_it_retries_where_the_api_says_to(client, model):
         (refusal(429, "wait", Retry_After="60"), "no reply in the .* status 429", 1),
         (HANG, "no reply in the", 1),
         (Raw(200, "<html>"), "sent no chat completion", 1),
+        (refusal(200, "Insufficient credits"), "answered: Insufficient credits", 1),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_a_failure_is_named_and_the_key_is_not(client, model, reply, cause, requests):
     model.say(reply)
@@ -75,7 +76,21 @@ def test_a_prompt_that_is_too_long_is_cut_down(client, model):
     assert client.prove(GOAL, WHOLE).proof and "Nat.add_comm" in model.prompts[-1]
     assert len(model.prompts[0]) > 1200
     model.say(too_long)
-    with pytest.raises(DapsError, match="the goal alone is too long"):
+    assert "The goal alone is too long" in client.prove(GOAL, WHOLE).error
+
+
+def test_an_outage_after_a_reply_is_no_failure_of_the_goal(client, model):
+    model.say(lean("skip"), refusal(429, "wait", Retry_After="60"))
+    with pytest.raises(DapsError, match="status 429"):
+        client.prove(GOAL, Approach("whole", seconds=2))
+
+
+def test_a_stand_in_key_spoils_no_reply_and_a_path_stays_secret(client, model, monkeypatch):
+    monkeypatch.setenv("DAPS_LLM_KEY", "o")
+    monkeypatch.setenv("DAPS_LLM_URL", model.url.replace("/v1", "/SECRETTOKEN/v1"))
+    model.say(completion([{"type": "text", "text": PROOF}]), refusal(404, "No /SECRETTOKEN/v1"))
+    assert client.prove(GOAL, WHOLE).proof == "omega"
+    with pytest.raises(DapsError, match="/…/v1"):
         client.prove(GOAL, WHOLE)
 
 

@@ -1,11 +1,12 @@
 """`daps_prove` in files and in the editor, and through the commands that use it."""
 
 import json
+from pathlib import Path
 
 import pytest
 import tokenizers
 import transformers
-from daps import Approach
+from daps import Approach, DapsError
 from daps.prove.records import read_attempts
 from scripted import HANG, lean, refusal
 from workspace import edit_applied, problems, report
@@ -90,7 +91,7 @@ def test_a_run_keeps_what_is_finished_and_goes_on(project, model):
     command = ("prove", "Lib.lean", "--strategy", "whole", "--calls", 1, "--record", record)
     model.say(lean("omega"), lean("rfl"), lean("omega"), refusal(401, "expired"))
     stopped = project.daps(*command, "--samples", 3)
-    assert stopped.returncode == 2 and "expired" in stopped.stderr and "goes on" in stopped.stderr
+    assert stopped.returncode == 2 and "expired" in stopped.stdout and "again" in stopped.stdout
     assert "easy (Lib.lean:3:45): proved by `whole`" in stopped.stdout
     with record.open("a") as file:
         file.write('{"theorem": "cut sh')
@@ -112,6 +113,29 @@ def test_a_run_keeps_what_is_finished_and_goes_on(project, model):
     assert report(project.daps(*command, "--json"))["resumed"] == 0
     refused = project.daps("prove", "True", "--record", "Lib.lean")
     assert refused.returncode == 2 and "is no record" in refused.stderr
+
+
+def test_a_record_stands_only_for_the_same_goal_and_settings(workspace, model, monkeypatch):
+    def run(claim):
+        workspace.write({"A.lean": f"example : True := by\n  have := (sorry : {claim})\n  trivial"})
+        figures = workspace.client.prove_all([Path("A.lean")], Approach("whole", calls=1))
+        return figures["proved"], figures["resumed"]
+
+    model.say(lean("rfl"))
+    assert [run("1 = 1"), run("1 = 2"), run("1 = 1")] == [(1, 0), (0, 0), (1, 1)]
+    workspace.write({"hot.toml": "[llm]\ntemperature = 1"})
+    monkeypatch.setenv("DAPS_CONFIG", str(workspace.folder / "hot.toml"))
+    assert run("1 = 1") == (1, 0)
+
+
+def test_a_run_passes_over_a_goal_that_the_model_always_fails_on(workspace, model):
+    model.say(lambda request: refusal(400, "filtered") if "2 = 2" in str(request) else lean("rfl"))
+    approach = Approach("whole", calls=1, premises=False)
+    figures = workspace.client.prove_all(["1 = 1", "2 = 2", "3 = 3"], approach, samples=4)
+    assert (figures["proved"], figures["void"]) == (2, 3)
+    model.say(refusal(401, "expired"))
+    with pytest.raises(DapsError, match=r"expired.*\n.*goes on"):
+        workspace.client.prove_all(["4 = 4", "5 = 5", "6 = 6"], approach)
 
 
 def test_check_writes_a_models_proofs(project, model):

@@ -87,8 +87,10 @@ EFFECT = '(IO.FS.writeFile "ran" "")'
         ("axiom cheat : False\ntheorem goal : False := by\n  exact cheat", "Unknown identifier"),
         ("theorem goal : True := by\n  exact True.intro", "mismatch"),
         ("exact " + "(" * 20_000, "nest deeper"),
+        ("set_option exponentiation.threshold 999999999999 in simp", "refused"),
+        ('trace "a"', "`trace` is refused"),
     ],
-    ids=range(19),
+    ids=range(21),
 )
 def test_a_reply_can_neither_cheat_nor_run_code(client, model, reply, cause):
     model.say(lean(reply))
@@ -101,6 +103,22 @@ def test_harmless_options_and_configurations_pass(client, model):
     proof = "set_option maxRecDepth 999 in simp +arith (config := {zeta := true}) [double_mono h]"
     model.say(lean(proof))
     assert client.prove(MONO, Approach("whole", calls=1)).proof == proof
+    model.say(lean(proof := "rw (occs := .pos [1]) [Nat.add_comm]"))
+    assert client.prove("example (a : Nat) : a + 1 = 1 + a", Approach("whole")).proof == proof
+
+
+def test_a_sorry_with_several_goals_has_one_proof_and_one_record(client, model):
+    text = "import Lib\nexample : Hard 1 ∧ Hard 2 := by\n  constructor <;> sorry"
+    model.say(lean("exact _key 1 -- one"), lean("exact _key 2 -- two"))
+    attempt = client.prove(Position("Two.lean", 3, text=text), Approach("whole", calls=1))
+    assert attempt.proof == "solve | exact _key 1 | exact _key 2"
+    assert len(attempt.calls) == 2 and "Hard 1" in attempt.goal and "Hard 2" in attempt.goal
+
+
+def test_a_step_may_name_a_hypothesis(client, model):
+    model.say(*map(lean, ["intro", "rename_i x", "exact _key x"]))
+    attempt = client.prove("example : ∀ n : Nat, Hard n", Approach("steps", calls=3))
+    assert attempt.proof == "intro\nrename_i x\nexact _key x"
 
 
 def test_replies_with_no_proof_are_told_so(client, model):

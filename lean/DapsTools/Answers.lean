@@ -86,15 +86,17 @@ def hammerVerdict (spots : Array Editor.Spot) (name? : Option String) (milliseco
   return verdict (← goal.get) <|
     closing?.elim (.error failure) fun { tactics, notes, .. } => .ok (tactics, notes)
 
-/-- The record of the last attempt of `daps_prove` on `spots`, with the proof for all of them. -/
+/-- The record of `daps_prove` on `spots`, with the proof for all of them. -/
 def proverRecord (spots : Array Editor.Spot) (name? : Option String) (wishes : Json) : IO Json := do
   let record ← IO.mkRef Json.null
   let closing? ← Editor.closeAll spots fun goals => do
     let barred ← restated name? goals.head!
-    let outcome ← proveOrFail wishes { Settings.ofOptions (← getOptions) with barred } goals
-    record.set outcome.record
-    return outcome.checked?
-  return (← record.get).setObjValAs! "proof" (closing?.map (·.tactics))
+    proveOnRecord record wishes { Settings.ofOptions (← getOptions) with barred } goals
+  let record ← record.get
+  if closing?.isNone && !(record.getObjValD "proof").isNull then
+    return record.mergeObj <| json% {
+      proof: null, found_by: null, error: "what was found does not hold in place of this `sorry`" }
+  return record.setObjValAs! "proof" (closing?.map (·.tactics))
 
 /-- What Lean says of some tactics as a proof, within the limit. -/
 def checkVerdict (proof : String) (name? : Option String) (milliseconds : Nat)

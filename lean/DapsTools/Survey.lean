@@ -46,9 +46,7 @@ def describeHole (task : SurveyTask) (replayed : Replayed) (hole : Hole) : IO Js
   let map := hole.spot.context.fileMap
   let record ← IO.mkRef Json.null
   let prover : Prover := task.wishes.elim (byHammer task.milliseconds) fun wishes goals => do
-    let outcome ← Prove.proveOrFail wishes (Settings.ofOptions (← getOptions)) goals
-    record.set outcome.record
-    return outcome.checked?
+    Prove.proveOnRecord record wishes (Settings.ofOptions (← getOptions)) goals
   let found? ← replacement? replayed.elaborated hole prover
   let filling := found?.map fun ({ tactics, notes, axioms }, edit) => json% {
     tactics: $tactics, span: $(spanOf map edit.range), text: $(edit.text), notes: $notes,

@@ -99,7 +99,8 @@ def Bench.act (bench : Bench) (order : Order) (goals : List MVarId) : TermElabM 
   | "check" | "confirm" => answer do
     -- The searches may use what the screen refuses a model, such as a user's own tactic.
     if order.action == "check" then discard (readTactics text)
-    return json% { notes: $(notes (← check text goals (barred := bench.settings.barred))) }
+    let checked ← check text goals (barred := bench.settings.barred)
+    return json% { notes: $(notes checked), rests_on_sorry: $(checked.isUnfinished) }
   | "sketch" => bench.sketch text goal
   | "fill" =>
     let some sketch := (← bench.sketches.get)[count]? | throwError "there is no sketch {count}"

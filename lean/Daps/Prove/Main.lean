@@ -92,9 +92,23 @@ def prove (wishes : Json) (settings : Settings) (goals : List MVarId)
         check text goals (barred := settings.barred)
     return .ok { outcome with checked? }
 
-/-- For callers that cannot go on without the server. -/
-def proveOrFail (wishes : Json) (settings : Settings) (goals : List MVarId) :
-    TermElabM Outcome := do
-  Lean.ofExcept ((← (prove wishes settings goals).run).mapError (·.explain))
+/-- One record for the goals that a `sorry` has after `<;>`. The later one has the verdict. -/
+private def joined (earlier later : Json) : Json := Id.run do
+  let mut record := later
+  for name in ["goal", "seconds", "calls", "checks", "notes", "steps", "rests_on_sorry"] do
+    record := record.setObjVal! name <| match earlier.getObjValD name, later.getObjValD name with
+      | .str one, .str other => s!"{one}\n\n{other}"
+      | .num one, .num other => toJson (one.toFloat + other.toFloat)
+      | .arr one, .arr other => .arr (one ++ other)
+      | .bool one, .bool other => one || other
+      | _, other => other
+  return record
+
+/-- For callers that cannot go on without the server. The attempt is added to `record`. -/
+def proveOnRecord (record : IO.Ref Json) (wishes : Json) (settings : Settings)
+    (goals : List MVarId) : TermElabM (Option Checked) := do
+  let outcome ← Lean.ofExcept ((← (prove wishes settings goals).run).mapError (·.explain))
+  record.modify (joined · outcome.record)
+  return outcome.checked?
 
 end Daps.Prove

@@ -18,15 +18,21 @@ def bannedWords : List String := ["run_", "by_elab", "eval%", "include_", "compi
   "bv_decide", "bv_check", "from_lrat", "plausible", "polyrith", "with_panel_widgets", "dbg_trace",
   "@["]
 
+/-- Whole keywords that evaluate their argument, or only hold Lean up. -/
+def bannedTactics : List String :=
+  ["trace", "success_if_fail_with_msg", "pi_lower_bound", "pi_upper_bound", "sleep"]
+
 /-- Has the kernel run compiled code, or has code run where none is expected. -/
 def bannedNames : List String := ["ofReduceBool", "ofReduceNat", "reduceBool", "reduceNat",
   "trustCompiler", "unsafeIO", "unsafeEIO", "unsafeBaseIO", "unsafeCast"]
 
 /-- The first parts of the options that only steer the elaborator's search, or print. -/
-def harmlessOptions : List Name := [`maxHeartbeats, `synthInstance, `exponentiation, `simprocs,
-  `backward, `pp]
+def harmlessOptions : List Name := [`maxHeartbeats, `synthInstance, `simprocs, `backward, `pp]
 
-def maxRecursion : Nat := 10000
+/-- Options that guard Lean against running out of stack or memory. -/
+def boundedOptions : List Name := [`maxRecDepth, `exponentiation.threshold]
+
+def maxBound : Nat := 10000
 
 /-- The parser recurses on brackets, and a model that repeats itself may open thousands. -/
 def maxNesting : Nat := 200
@@ -44,15 +50,18 @@ partial def isLiteral : Syntax → Bool
   | .ident _ _ name _ => name.eraseMacroScopes != `native
   | stx@(.node _ kind parts) =>
     let isPlain := [nullKind, groupKind, numLitKind, scientificLitKind, hygieneInfoKind,
-      ``Parser.Term.dotIdent, ``Parser.Term.optEllipsis, ``Parser.Term.hygienicLParen].contains kind
-    (isPlain || isConfiguration stx || kind.toString.startsWith "Lean.Parser.Term.structInst")
-      && parts.all isLiteral
+      ``Parser.Term.dotIdent, ``Parser.Term.optEllipsis, ``Parser.Term.hygienicLParen,
+      ``«term[_]»].contains kind
+    let isOccurrences := kind == ``Parser.Term.app && stx[0].isOfKind ``Parser.Term.dotIdent
+      && [`pos, `neg].contains stx[0][1].getId
+    (isPlain || isOccurrences || isConfiguration stx
+      || kind.toString.startsWith "Lean.Parser.Term.structInst") && parts.all isLiteral
   | _ => true
 
 def isHarmless (setting : Syntax) : Bool :=
   let name := setting[1].getId.eraseMacroScopes
   harmlessOptions.contains name.getRoot
-    || name == `maxRecDepth && setting[3].isNatLit?.any (· ≤ maxRecursion)
+    || boundedOptions.contains name && setting[3].isNatLit?.any (· ≤ maxBound)
 
 /-- How to name the node to its writer, if it is refused. -/
 def offence? (stx : Syntax) : Option String :=
@@ -64,7 +73,8 @@ def offence? (stx : Syntax) : Option String :=
   else if isConfiguration stx && !isLiteral stx then
     some (stx.reprint.getD "config").trimAscii.copy
   else (stx.getArgs.map wordOf).find? fun word =>
-    isCommand word || bannedWords.any fun (start : String) => word.startsWith start
+    isCommand word || bannedTactics.contains word
+      || bannedWords.any fun (start : String) => word.startsWith start
 
 def isWritten (stx : Syntax) : Bool := stx.getHeadInfo matches .original ..
 

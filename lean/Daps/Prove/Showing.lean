@@ -23,7 +23,7 @@ private def shownLocals : MetaM (List LocalDecl) :=
 def signatureOf (goal : MVarId) : MetaM String := goal.withContext do
   let instances ← getLocalInstances
   let binders ← (← shownLocals).mapM fun decl => do
-    let (name, type) := (decl.userName.eraseMacroScopes, ← oneLine decl.type)
+    let (name, type) := (← oneLine decl.toExpr, ← oneLine decl.type)
     if instances.any (·.fvar == decl.toExpr) then
       return if decl.userName.hasMacroScopes then s!"[{type}] " else s!"[{name} : {type}] "
     let value ← decl.value?.elim (pure "") fun value => return s!" := {← oneLine value}"

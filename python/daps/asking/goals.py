@@ -6,15 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from daps.asking.heads import MODIFIER, THEOREM
 from daps.asking.limits import limited
 from daps.errors import DapsError
 from daps.leandojo.objects import TacticState, split_state, statement_of
 
-# Comments, attributes and modifiers; the keyword; the name and its universes.
 _DECLARATION_HEAD = re.compile(
-    r"(?>\s+|/-.*?-/|--[^\n]*|@\[.*?\]|(?:private|protected|public|nonrec)\b)*+"
-    r"(?:(?:theorem|lemma)\s+(?P<name>[^\s:(\[{⦃]+?)(?:\.\{[^}]*\})?(?=[\s:(\[{⦃])|example\b)",
-    re.DOTALL,
+    rf"(?>\s+|/-.*?-/|--[^\n]*|@\[.*?\]|{MODIFIER})*+{THEOREM}", re.DOTALL
 )
 
 

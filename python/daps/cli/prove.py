@@ -26,7 +26,8 @@ def _described(attempt: Attempt) -> str:
         attempt.sample > 0
     )
     if attempt.proof:
-        lines = [f"{name}: proved by `{attempt.found_by}` in {attempt.seconds:.1f} s"]
+        verdict = "proved" if attempt.is_proved else "reduced to an earlier `sorry`"
+        lines = [f"{name}: {verdict} by `{attempt.found_by}` in {attempt.seconds:.1f} s"]
         lines += [textwrap.indent(attempt.proof, "  "), *(f"  Note: {n}" for n in attempt.notes)]
     else:
         lines = [f"{name}: {attempt.error}".replace("\n", "\n  ")]

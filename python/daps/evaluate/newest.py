@@ -5,13 +5,14 @@ import subprocess
 from collections.abc import Iterator
 from itertools import groupby, islice
 
+from daps.asking.heads import LEAD, NAMED
 from daps.check import git
 from daps.client import Client
 from daps.errors import DapsError
 from daps.evaluate.datasets import ProjectDataset
 from daps.library.lemmas import user_name
 
-_DECLARED = re.compile(r"([+-])\s*(?:@\[.*\]\s*)?(?:[a-z]+ )*(?:theorem|lemma) ([^\s:(\[{⦃]+)")
+_DECLARED = re.compile(rf"([+-])\s*{LEAD}{NAMED}")
 
 
 def _added_names(client: Client) -> Iterator[tuple[str, str]]:
@@ -30,9 +31,9 @@ def _added_names(client: Client) -> Iterator[tuple[str, str]]:
                     if line.startswith("+++ "):
                         path = line[4:].rstrip("\t\n")
                     elif (found := _DECLARED.match(line)) and found[1] == "+":
-                        added.append((path, found[2].removeprefix("_root_.").rstrip(".")))
+                        added.append((path, found[2].removeprefix("_root_.")))
                     elif found:
-                        removed.add(found[2].rpartition(".")[2].rstrip("."))
+                        removed.add(found[2].rpartition(".")[2])
                 yield from (one for one in added if one[1].rpartition(".")[2] not in removed)
         finally:
             log.kill()

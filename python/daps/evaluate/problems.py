@@ -7,13 +7,14 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from daps.asking.goals import Problem
+from daps.asking.heads import LEAD, NAMED
 from daps.errors import DapsError
 
 _SPLITS = {"held-out": "test", "validation": "valid"}
 # Mathlib wrote `∑ x in s` until 2025.
 _OLD_BIG_OPERATOR = re.compile(r"([∑∏][^,∈]*?) in ")
 _IMPORT = re.compile(r"^import .*\n", re.MULTILINE)
-_THEOREM = re.compile(r"^theorem ([^\s:(\[{]+)", re.MULTILINE)
+_THEOREM = re.compile(f"^{LEAD}{NAMED}", re.MULTILINE)
 
 
 def _from_lines(path: Path, split: str) -> Iterator[Problem]:

@@ -45,6 +45,7 @@ class Trying:
         self.attempt = Attempt(
             *(start["theorem"], "", context_version(imports, above), start["toolchain"], approach),
             model=choice.title if choice else None,
+            settings=conversation.format.settings if conversation else None,
             calls=conversation.calls if conversation else [],
             checks=self._work.bench.checks,
         )
@@ -75,8 +76,8 @@ class Trying:
             )
         proof = await work.run(_STRATEGIES[work.approach.strategy], goal)
         if settled := proof and await work.settle(0, goal, proof):
-            (attempt.proof, attempt.notes), attempt.found_by = settled, work.found_by
-            attempt.steps = work.steps
+            attempt.proof, attempt.notes, attempt.rests_on_sorry = settled
+            attempt.found_by, attempt.steps = work.found_by, work.steps
         elif not work.formalised:
             attempt.error = self._failure()
 
@@ -94,6 +95,6 @@ class Trying:
             )
             attempt.sketch = None if attempt.proof else work.unfinished[1] or None
             if work.conversation:
-                attempt.is_void |= bool(work.conversation.silence) and not attempt.calls
+                attempt.is_void |= work.conversation.is_down and not attempt.proof
                 await work.conversation.close()
         return attempt

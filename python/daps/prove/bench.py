@@ -38,8 +38,8 @@ class State:
         return "\n\n".join(self.goals)
 
     def is_as_hard_as(self, other: "State") -> bool:
-        """Whether each of the other's goals is still open here, with no more to go on."""
-        return all(
+        """Whether each of the other's goals is still open here, with no more to go on or name."""
+        return self.shown.count("✝") >= other.shown.count("✝") and all(
             any(target == wanted and known <= given for target, known in self.parts)
             for wanted, given in other.parts
         )
@@ -56,6 +56,12 @@ class Sketch(NamedTuple):
     gaps: list[list[int]]
     # What Lean objected to, before that became a gap too.
     objection: str
+
+
+class Confirmed(NamedTuple):
+    proof: str
+    notes: list[str]
+    rests_on_sorry: bool
 
 
 def _state(answer: Order) -> State:
@@ -115,17 +121,16 @@ class Bench:
     async def step(self, state: State, tactic: str) -> State:
         return _state(await self._run("step", state.number, self._within(_STEP_SECONDS), tactic))
 
-    async def check(self, state: int, proof: str) -> list[str]:
-        """Has the kernel check a proof of the state's first goal, and returns the notes on it."""
-        return list((await self._run("check", state, self._within(_PROOF_SECONDS), proof))["notes"])
+    async def check(self, state: int, proof: str) -> None:
+        """Has the kernel check a proof of the state's first goal."""
+        await self._run("check", state, self._within(_PROOF_SECONDS), proof)
 
-    async def confirm(self, state: int, proofs: Sequence[str]) -> tuple[str, list[str]] | None:
-        """The first of these forms of a proof that holds, with its notes. It takes its time."""
+    async def confirm(self, state: int, proofs: Sequence[str]) -> Confirmed | None:
+        """The first of these forms of a proof that holds. It takes its time."""
         for proof in proofs:
-            if "notes" in (
-                answer := await self._order("confirm", state, _PROOF_SECONDS, text=proof)
-            ):
-                return proof, answer["notes"]
+            answer = await self._order("confirm", state, _PROOF_SECONDS, text=proof)
+            if "error" not in answer:
+                return Confirmed(proof, answer["notes"], answer["rests_on_sorry"])
         return None
 
     async def search(self, action: str, state: int, seconds: float) -> str | None:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
 import platformdirs
 
@@ -16,6 +16,8 @@ from daps.prove.approach import Approach
 VARIABLES = ("DAPS_LLM_URL", "DAPS_LLM_MODEL", "DAPS_LLM_KEY", "DAPS_CONFIG")
 Variables = Mapping[str, str | None]
 _LOCAL = "hf:"
+# Anything shorter is a word of the API, or a stand-in for a key.
+SECRET_LENGTH = 8
 
 
 def user_variables(model: str | None = None) -> dict[str, str | None]:
@@ -56,9 +58,11 @@ class Choice:
         )
 
     def redacted(self, text: str) -> str:
-        """Endpoints quote the key in their errors."""
+        """Endpoints quote the key and the URL in their errors."""
         parts = urlsplit(self.url)
-        for secret in filter(None, (self.key, parts.password, parts.query)):
+        pieces = [*parts.path.split("/"), *dict(parse_qsl(parts.query)).values()]
+        secrets = [self.key, parts.username, parts.password, parts.query]
+        for secret in filter(None, secrets + [p for p in pieces if len(p) >= SECRET_LENGTH]):
             text = text.replace(secret, "…")
         return text
 

@@ -43,12 +43,12 @@ def _speaker_for(choice: Choice) -> Speaker:
 class Conversation:
     def __init__(self, choice: Choice, budget: Budget, report: Callable[[str], None]) -> None:
         self._choice, self._budget, self._report = choice, budget, report
-        self._format = Format(choice)
-        self._prompt_tokens, self._reply_tokens = choice.prompt_tokens, self._format.reply_tokens
+        self.format = Format(choice)
+        self._prompt_tokens, self._reply_tokens = choice.prompt_tokens, self.format.reply_tokens
         self._speaker: Speaker | None = None
         self.calls: list[Call] = []
-        # Set if the time ran out during a call.
-        self.silence = ""
+        # Why the last call got no reply, and whether that was the model's failure.
+        self.silence, self.is_down = "", False
 
     async def _awake(self) -> Speaker:
         """Loading a model, or just its client, is not on the clock."""
@@ -63,7 +63,7 @@ class Conversation:
         self, prompt: str, given: Mapping[str, str], lemmas: Sequence[tuple[str, str]], file: str
     ) -> Messages:
         room = min(self._prompt_tokens, self._budget.whole.tokens * 3 // 4)
-        return self._format.messages(prompt, given, lemmas, file, room)
+        return self.format.messages(prompt, given, lemmas, file, room)
 
     async def _reply(self, prompt: str, messages: Messages) -> Reply:
         budget, size = self._budget, size_of(messages)
@@ -80,6 +80,7 @@ class Conversation:
                 f"{self._choice.title} gave no reply in the {waited:.0f} s that were left"
             )
             self.silence += f" ({speaker.trouble})" * bool(speaker.trouble)
+            self.is_down = bool(speaker.trouble) or not self.calls
             raise OutOfBudget from None
         read, written = (
             reply.prompt_tokens or size,
@@ -102,7 +103,8 @@ class Conversation:
                 size = size_of(messages)
                 is_bare = size <= size_of(self.messages(prompt, given, [], ""))
                 if is_bare and self._reply_tokens < 2 * _MIN_REPLY_TOKENS:
-                    raise ModelFailure(f"the goal alone is too long: {error}") from None
+                    self.silence = f"The goal alone is too long: {error}"
+                    raise OutOfBudget from None
                 if is_bare or self._reply_tokens > size:
                     self._reply_tokens //= 2
                 else:

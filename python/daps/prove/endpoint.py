@@ -7,7 +7,7 @@ from typing import Any
 
 import openai
 
-from daps.prove.choice import Choice
+from daps.prove.choice import SECRET_LENGTH, Choice
 from daps.prove.speaker import Messages, ModelFailure, PromptTooLong, Reply
 
 _RETRIES = 3
@@ -45,11 +45,28 @@ class Endpoint:
     async def _note(self, response: Any) -> None:
         self.trouble = f"it answered with status {response.status_code}" * response.is_error
 
+    def _quoted(self, error: object) -> str:
+        said = str(error.get("message", error) if isinstance(error, dict) else error)
+        return " ".join(self._choice.redacted(said).split())[:_MAX_QUOTED].rstrip(".")
+
+    def _read(self, completion: Any) -> Reply:
+        # Some gateways report a failure with status 200.
+        if not completion.choices and (error := getattr(completion, "error", None)):
+            raise ModelFailure(f"{self._choice.title} answered: {self._quoted(error)}")
+        first, usage, key = completion.choices[0], completion.usage, self._choice.key
+        text = first.message.content or ""
+        if not isinstance(text, str):
+            text = "".join(part["text"] for part in text if part["type"] == "text")
+        return Reply(
+            text.replace(key, "…") if len(key) >= SECRET_LENGTH else text,
+            usage and usage.prompt_tokens,
+            usage and usage.completion_tokens,
+            first.finish_reason == "length",
+        )
+
     def _refusal(self, error: openai.APIStatusError) -> ModelFailure:
-        status, body = error.status_code, error.body
-        said = str(body.get("message", body) if isinstance(body, dict) else body)
-        said = " ".join(self._choice.redacted(said).split())[:_MAX_QUOTED].rstrip(".")
-        message = f"{self._choice.title} answered with status {status}: {said}"
+        status = error.status_code
+        message = f"{self._choice.title} answered with status {status}: {self._quoted(error.body)}"
         if status == 413 or (status in (400, 422) and _TOO_LONG.search(error.message)):
             return PromptTooLong(message)
         return ModelFailure(f"{message}. {_ADVICE[status]}" if status in _ADVICE else message)
@@ -60,14 +77,7 @@ class Endpoint:
         if choice.temperature is not None:
             request["temperature"] = choice.temperature
         try:
-            completion = await self._client.chat.completions.create(**request)
-            first, usage = (completion.choices or [None])[0], completion.usage
-            return Reply(
-                choice.redacted((first and first.message.content) or ""),
-                usage and usage.prompt_tokens,
-                usage and usage.completion_tokens,
-                bool(first) and first.finish_reason == "length",
-            )
+            return self._read(await self._client.chat.completions.create(**request))
         except openai.APIStatusError as error:
             # Not all servers know the new name, and OpenAI's reasoning models refuse the old.
             if self._limit == "max_tokens" and error.code == "unsupported_parameter":

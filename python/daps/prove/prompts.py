@@ -1,5 +1,6 @@
 """Prompt formats, and how lemmas and the file are fitted into a prompt."""
 
+import json
 import re
 from collections.abc import Mapping, Sequence
 from itertools import accumulate
@@ -7,6 +8,9 @@ from pathlib import Path
 from string import Template
 from typing import Any
 
+import xxhash
+
+from daps.asking.heads import ANY_KEYWORD, LEAD
 from daps.asking.prompt import estimate_tokens, premise_block
 from daps.errors import DapsError
 from daps.prove.choice import Choice, read_toml
@@ -18,11 +22,7 @@ _BY_MODEL = {"goedel": "goedel", "deepseek-prover": "deepseek"}
 _SECTIONS = ("context", "premises", "hint", "failures")
 _FIELDS = (*_SECTIONS, "theorem", "current", "goals", "steps", "proof", "error", "problem")
 _CUT = "-- [lines left out]"
-_DECLARATION = re.compile(
-    r"^(/--(?:(?!-/).)*-/\s*)?(@\[[^\]]*\]\s*)?((?:private|protected|public|noncomputable) )*"
-    r"(theorem|lemma|example|instance|def|abbrev)\b",
-    re.MULTILINE | re.DOTALL,
-)
+_DECLARATION = re.compile(rf"^(/--(?:(?!-/).)*-/\s*)?{LEAD}{ANY_KEYWORD}", re.MULTILINE | re.DOTALL)
 
 
 def _entries(name: str, depth: int = 4) -> dict[str, Any]:
@@ -70,6 +70,13 @@ class Format:
         known = (name for part, name in _BY_MODEL.items() if part in choice.model.lower())
         self._entries = _entries(choice.format or next(known, "chat"))
         self.reply_tokens: int = choice.reply_tokens or self._entries["reply_tokens"]
+        # All besides the model that shapes its replies.
+        self.settings = {
+            "format": xxhash.xxh3_64_hexdigest(json.dumps(self._entries).encode()),
+            "prompt_tokens": choice.prompt_tokens,
+            "reply_tokens": self.reply_tokens,
+            "temperature": choice.temperature,
+        }
 
     def _filled(self, prompt: str, given: Mapping[str, str]) -> Messages:
         values = dict.fromkeys(_FIELDS, "") | dict(given)

@@ -46,9 +46,12 @@ class Attempt:
     toolchain: str
     approach: Approach
     model: str | None = None
+    # Its temperature, the limits on tokens, and a hash of the prompt format.
+    settings: dict[str, Any] | None = None
     proof: str | None = None
     found_by: str | None = None
     notes: list[str] = field(default_factory=list)
+    rests_on_sorry: bool = False
     sketch: str | None = None
     error: str | None = None
     # Whether the model failed to answer, so that this says nothing about the goal.
@@ -77,8 +80,7 @@ class Attempt:
 
     @property
     def is_proved(self) -> bool:
-        """Whether it has a proof that rests on no `sorry`."""
-        return bool(self.proof) and not any(note.endswith("`sorry`.") for note in self.notes)
+        return bool(self.proof) and not self.rests_on_sorry
 
     def to_json(self) -> str:
         return json.dumps(asdict(self), ensure_ascii=False)

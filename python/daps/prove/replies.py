@@ -7,21 +7,18 @@ import re
 import textwrap
 from typing import NamedTuple
 
+from daps.asking.heads import LEAD, THEOREM
 from daps.asking.limits import MAX_TEXT
 
 # The last fence may be missing, if the reply was cut off.
 _BLOCK = re.compile(r"```[ \t]*(\w*)[ \t]*\n(.*?)(?:```|\Z)|```([^`\n]+)```", re.DOTALL)
-_HEAD = re.compile(
-    r"^(?:@\[[^\]\n]*\]\s*)?(?:(?:private|protected|public) )*"
-    r"(?:(?:theorem|lemma)\s+([^\s:(\[{⦃]+?)(?:\.\{[^}]*\})?(?=[\s:(\[{⦃])|example\b)",
-    re.MULTILINE,
-)
+_HEAD = re.compile(f"^{LEAD}{THEOREM}", re.MULTILINE)
 _NEXT_COMMAND = re.compile(
     r"^(#\w|/--|@\[|(end|def|instance|axiom|section|namespace|open|variable)\b)", re.MULTILINE
 )
 _PREAMBLE = re.compile(r"\A(?:\s*(?:import|open|set_option) (?![^\n]*\bin\b)[^\n]*\n)+")
 _SIGNS = re.compile(r":=|[(\[{⟨⦃)\]}⟩⦄]|\b(?:let|have)\b|^\s*\|[^|\n]*=>", re.MULTILINE)
-_COMMENT = re.compile(r"/-.*?-/|--[^\n]*", re.DOTALL)
+_STRING_OR_COMMENT = re.compile(r'("(?:\\.|[^"\\\n])*")|/-.*?-/|--[^\n]*', re.DOTALL)
 _CONTINUATION = ("|", "<;>", "_", ")", "]", "⟩")
 
 
@@ -55,6 +52,15 @@ def code_of(reply: str) -> str:
     return textwrap.dedent(code.expandtabs(2)).strip("\n").rstrip()
 
 
+def _comments_blanked(code: str) -> str:
+    return _STRING_OR_COMMENT.sub(lambda found: found[1] or " " * len(found[0]), code)
+
+
+def _pastable(tactics: str) -> str:
+    """A comment at the end would swallow what follows the proof on its line."""
+    return tactics[: len(_comments_blanked(tactics).rstrip())]
+
+
 def _block(text: str) -> str:
     """Tactics whose first line may have stood after `by`."""
     first, _, rest = text.partition("\n")
@@ -67,7 +73,7 @@ def _block(text: str) -> str:
 def split_declaration(declaration: str) -> tuple[str, str]:
     """A signature and its tactics, at the first `:=` that no bracket or `let` accounts for."""
     depth = bindings = 0
-    for sign in _SIGNS.finditer(_COMMENT.sub(lambda found: " " * len(found[0]), declaration)):
+    for sign in _SIGNS.finditer(_comments_blanked(declaration)):
         before, after = declaration[: sign.start()].strip(), declaration[sign.end() :]
         if sign[0] in ("let", "have"):
             bindings += depth == 0
@@ -102,10 +108,11 @@ def tactics_of(reply: str, file: str = "") -> str:
     if not (stated := theorems_in(code)):
         code = _PREAMBLE.sub("", code)
         by = re.match(r"\s*(:=\s*)?by\b", code)
-        return _block(code[by.end() :] if by else f"\n{code}")
+        return _pastable(_block(code[by.end() :] if by else f"\n{code}"))
     known = {head[1] for head in _HEAD.finditer(file)} | {"this"}
     helpers = [one.as_have() for one in stated[:-1] if one.name not in known]
-    return "\n".join([*helpers, stated[-1].tactics]) if stated[-1].tactics else ""
+    own = _pastable(stated[-1].tactics)
+    return own and "\n".join([*helpers, own])
 
 
 def steps_of(tactics: str) -> list[str]:
@@ -118,4 +125,4 @@ def steps_of(tactics: str) -> list[str]:
             steps[-1] += f"\n{line}"
         else:
             steps.append(line)
-    return steps
+    return [kept for step in steps if (kept := _pastable(step))]

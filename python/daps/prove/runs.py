@@ -15,13 +15,14 @@ from daps.client import Client, OnProgress
 from daps.errors import DapsError
 from daps.prove.approach import Approach
 from daps.prove.choice import chosen_model, user_variables
+from daps.prove.prompts import Format
 from daps.prove.records import Attempt, append_attempt, read_attempts
 from daps.prove.targets import Target
 from daps.release import VERSION
 from daps.storage import records_folder
 
 _MAX_SAMPLES = 10_000
-# After so many in a row, the model is down.
+# After so many void attempts in a row, a goal is left. After so many goals, the model is down.
 _MAX_VOID = 3
 
 
@@ -51,29 +52,34 @@ class Run:
         self._path = self.record or records_folder(self.client.home) / f"{project}.jsonl"
         choice = chosen_model(user_variables(self.model), self.approach.strategy)
         self._title = choice and choice.title
+        same = (self._title, choice and Format(choice).settings, VERSION, False)
         self._done = {
             (a.theorem, a.context, a.approach, a.sample): a
             for a in read_attempts(self._path)
-            if (a.model, a.daps, a.is_void) == (self._title, VERSION, False)
+            if (a.model, a.settings, a.daps, a.is_void) == same
         }
-        self._resumed = self._void = 0
-        self._has_answered = False
+        self._resumed = 0
+        # The goal of each void attempt since the last that was not.
+        self._void: list[str] = []
+        self._has_answered = any(attempt.calls for attempt in self._done.values())
         # Better to fail now than after the first attempt.
         self._path.parent.mkdir(parents=True, exist_ok=True)
         self._path.touch()
 
-    def _attempt(self, target: Target, approach: Approach, sample: int) -> Attempt:
+    def _attempt(self, target: Target, approach: Approach, sample: int) -> Attempt | None:
         assert target.goal is not None
         if earlier := self._done.get((target.name, target.context, approach, sample)):
             self._resumed += 1
             return earlier
+        if self._void.count(target.name) >= _MAX_VOID:
+            return None
         imports = () if isinstance(target.goal, Position) else self.imports
         made = self.client.attempt(target.goal, approach, imports, self.model, is_recorded=True)
         attempt = replace(made, theorem=target.name, context=target.context, sample=sample)
         append_attempt(self._path, attempt)
         self._has_answered |= bool(attempt.calls) and not attempt.is_void
-        self._void = (self._void + 1) * attempt.is_void
-        if self._void >= (_MAX_VOID if self._has_answered else 1):
+        self._void = [*self._void, target.name] * attempt.is_void
+        if len(set(self._void)) >= (_MAX_VOID if self._has_answered else 1):
             kept = f"What is finished is in {self._path}, and the same command goes on from there"
             raise DapsError(f"{attempt.error}\n{kept}")
         return attempt
@@ -87,8 +93,9 @@ class Run:
             approach = replace(approach, draft=target.known)
         self.attempts.append([])
         for sample in range(self.samples):
-            self.attempts[-1].append(self._attempt(target, approach, sample))
-            self.on_attempt(self.attempts[-1][-1])
+            if attempt := self._attempt(target, approach, sample):
+                self.attempts[-1].append(attempt)
+                self.on_attempt(attempt)
 
     def over(self, targets: Iterable[Target], on_progress: OnProgress, total: int = 0) -> "Run":
         for done, target in enumerate(targets):

@@ -1,11 +1,13 @@
 """What a run is to prove: the `sorry`s of a file, a problem set, theorems, or one goal."""
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 from daps.asking.goals import Position, Problem
+from daps.asking.heads import ANY_KEYWORD, LEAD
 from daps.client import Client, Goal
 from daps.errors import DapsError
 from daps.evaluate.problems import read_problems
@@ -15,6 +17,8 @@ from daps.library.sources import find_declaration
 from daps.project import imports_of
 from daps.prove.records import context_version
 from daps.prove.replies import split_declaration
+
+_NEXT_DECLARATION = re.compile(rf"\n(?:/--|{LEAD}{ANY_KEYWORD})")
 
 
 class Target(NamedTuple):
@@ -49,11 +53,12 @@ class Targets:
 
     def _at(self, name: str, place: Position, known: str = "") -> Target:
         described = place.described(self._client.project.folder)
-        *above, line = described["text"].replace("\r\n", "\n").split("\n")[: place.line]
-        text = "\n".join([*above, line[: described["column"]]])
-        return Target(
-            name, place, context_version(self._version(Path(described["source"])), text), known
-        )
+        lines = described["text"].replace("\r\n", "\n").split("\n")
+        # The type of a `sorry` may come from what follows it.
+        rest = _NEXT_DECLARATION.split("\n".join(lines[place.line - 1 :]), 1)[0].rstrip()
+        text = "\n".join([*lines[: place.line - 1], rest, f"{place.line}:{place.column}"])
+        version = self._version(Path(described["source"]))
+        return Target(name, place, context_version(version, text), known)
 
     def position(self, place: Position) -> Target:
         return self._at(f"{Path(place.file).name}:{place.line}", place)

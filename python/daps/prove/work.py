@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from daps.prove import replies
 from daps.prove.approach import Approach
-from daps.prove.bench import Bench, Refused, State
+from daps.prove.bench import Bench, Confirmed, Refused, State
 from daps.prove.budget import Budget
 from daps.prove.conversation import Conversation, Exchange, OutOfBudget
 from daps.prove.speaker import Messages
@@ -91,8 +91,8 @@ class Work:
             return await strategy(self, goal)
         return None
 
-    async def settle(self, state: int, goal: State, proof: str) -> tuple[str, list[str]] | None:
-        """A proof of `goal` as one of the state that it was taken from, with its notes."""
+    async def settle(self, state: int, goal: State, proof: str) -> Confirmed | None:
+        """A proof of `goal` as one of the state that it was taken from."""
         forms = [proof, f"{goal.naming}\n{proof}"] if goal.naming else [proof]
         bullet = f"· {textwrap.indent(forms[-1], '  ').lstrip()}"
         return await self.bench.confirm(state, [*forms, bullet])

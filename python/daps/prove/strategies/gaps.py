@@ -21,7 +21,7 @@ async def prove_gap(work: Work, runs: list[int], strategy: Strategy, share: floa
             proof = await work.run(strategy, goal, 1 / (len(runs) - number))
             if not (settled := proof and await work.settle(run, goal, proof)):
                 return []
-            proofs.append(settled[0])
+            proofs.append(settled.proof)
     return proofs
 
 
