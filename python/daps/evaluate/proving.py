@@ -101,8 +101,10 @@ def _compete(
 ) -> Iterator[Outcome]:
     def tactic(prover: str, premises: Sequence[str] = ()) -> str:
         cited = ", ".join(f"_root_.{user_name(name)}" for name in premises)
-        threads = f"set_option daps.hammer.threads {contest.threads} in " * bool(contest.threads)
-        return threads + PROVERS[prover].format(seconds=contest.seconds, premises=cited)
+        text = PROVERS[prover].format(seconds=contest.seconds, premises=cited)
+        # On its own line, so that a suggestion is laid out for where it will be pasted.
+        threads = f"set_option daps.hammer.threads {contest.threads} in\n  "
+        return threads + text if contest.threads else text
 
     todo = [
         (theorem, provers)
