@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 # `scripts/toolchain.py` notes the folder of the Lean that it found or installed.
 RUN = PATH="$(CURDIR)/.venv/bin:$$(cat .toolchain/bin-folder):$$PATH"
 
@@ -28,4 +28,5 @@ lean: .venv/base
 
 .venv/dev: .venv/base
 	.venv/bin/pip install --quiet --editable '.[dev]'
+	.venv/bin/pip install --quiet --ignore-requires-python --editable '.[lean-dojo]'
 	@touch $@

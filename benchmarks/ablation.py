@@ -52,7 +52,8 @@ class Bm25:
         scores = self.index.get_scores(sorted(set(self.words(self.printer.statement(tree)))))
         scores[view.seen.state[self.rows] != PREMISE] = -1
         top = np.argpartition(-scores, COUNT)[:COUNT]
-        return self.rows[top[np.argsort(-scores[top])]]
+        best: Array = self.rows[top[np.argsort(-scores[top])]]
+        return best
 
 
 def untuned(name: str, corpus: Corpus) -> DenseIndex | None:

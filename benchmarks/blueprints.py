@@ -79,7 +79,7 @@ class Contest:
         self.vectors = np.array([vector_of(node, sentences) for node in self.nodes])
 
     def goals(self, split: str) -> list[Goal]:
-        every = map(Goal, self.projects.tolist(), self.nodes, range(len(self.nodes)))
+        every = map(Goal, self.projects.tolist(), self.nodes, range(len(self.nodes)), strict=False)
         return [
             g
             for g in every

@@ -83,7 +83,7 @@ class Editor:
             time.sleep(0.05)
         return self._diagnostics[self.uri(name)]
 
-    def __enter__(self) -> "Editor":
+    def __enter__(self) -> Editor:
         return self
 
     def __exit__(self, *exception: object) -> None:

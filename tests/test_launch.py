@@ -4,7 +4,9 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 import time
+from pathlib import Path
 
 import daps
 import psutil
@@ -74,9 +76,9 @@ def test_no_python_names_the_cause_and_the_remedy(alone, scripts, cause):
 
 def test_uv_alone_is_enough(alone):
     path = path_with(alone.folder, daps="echo daps 0.0.1", uv=f'exec {shutil.which("uv")} "$@"')
-    python = os.path.realpath(shutil.which("python"))
+    python = Path(sys.executable).resolve().parent
     messages = alone.run(
-        f"import Daps\n{QUERY}", PATH=f"{path}:/usr/bin:/bin", UV_PYTHON=python, UV_NATIVE_TLS="1"
+        f"import Daps\n{QUERY}", PATH=f"{path}:{python}:/usr/bin:/bin", UV_NATIVE_TLS="1"
     )
     assert not problems(messages)
     assert not alone.client.status()["model"].startswith(str(CHECKOUT))

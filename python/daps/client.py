@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from daps import storage
 from daps.asking.answers import Declaration, Formalised, Found, Gap, Hit, Premise, Verdict
@@ -46,7 +46,6 @@ if TYPE_CHECKING:
     from daps.evaluate.benchmark import Plan
     from daps.evaluate.contest import Contest
 
-_Item = TypeVar("_Item")
 _STOP_SECONDS = 3
 # Told what is going on, how much of it is done, and out of how much.
 OnProgress = Callable[[str, int, int], None]
@@ -64,7 +63,7 @@ class IndexReport:
     seconds: float
 
 
-def _listed(texts: Sequence[_Item]) -> list[_Item]:
+def _listed[Item](texts: Sequence[Item]) -> list[Item]:
     if isinstance(texts, str):
         raise DapsError("give `imports`, `nodes` and `statements` as lists of strings")
     return list(texts)
@@ -150,13 +149,13 @@ class Client:
             **{name: state[name] for name in counts}, seconds=time.monotonic() - started
         )
 
-    def evaluate(self, plan: "Plan | None" = None) -> dict[str, Any]:
+    def evaluate(self, plan: Plan | None = None) -> dict[str, Any]:
         """What `daps eval --json` prints. `daps.evaluate.benchmark.Plan` has its options."""
         from daps.evaluate.benchmark import Plan, evaluate
 
         return evaluate(self, plan or Plan(), self._on_progress)
 
-    def evaluate_provers(self, contest: "Contest") -> dict[str, Any]:
+    def evaluate_provers(self, contest: Contest) -> dict[str, Any]:
         """What `daps eval --prove --json` prints."""
         from daps.evaluate.conditions import evaluate_approach
         from daps.evaluate.proving import evaluate_provers
@@ -185,7 +184,7 @@ class Client:
         storage.check_new_folder(folder := Path(output).absolute())
         return train_prover(self, folder, lessons, self._on_progress)
 
-    def doctor(self) -> "list[Check]":
+    def doctor(self) -> list[Check]:
         """Checks the installation, from the launcher to a real query."""
         from daps.doctor import diagnose
 
@@ -238,7 +237,7 @@ class Client:
         check_range(count, 1, MAX_HITS, "the count")
         return suggest(self, mine(self._folder), _listed(nodes), count, self._on_progress)
 
-    def check(self, rules: Rules | None = None) -> "Report":
+    def check(self, rules: Rules | None = None) -> Report:
         """Builds the project and audits it, as `daps check` does."""
         from daps.check.run import check
 
@@ -477,7 +476,7 @@ class Client:
         if "_sessions" in vars(self):
             self._sessions.close()
 
-    def __enter__(self) -> "Client":
+    def __enter__(self) -> Client:
         return self
 
     def __exit__(self, *exception: object) -> None:

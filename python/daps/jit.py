@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from typing import Any, TypeAlias, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numpy.typing import NDArray
@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 from daps.release import PACKAGE
 from daps.storage import digest_files
 
-Array: TypeAlias = NDArray[Any]
-_Function = TypeVar("_Function", bound=Callable[..., Any])
+type Array = NDArray[Any]
 
 # Numba notices only edits to a function's own file, not to the files whose code it inlines.
 _kernels = sorted(p for part in ("library", "rank", "words") for p in PACKAGE.glob(f"{part}/*.py"))
@@ -19,6 +18,6 @@ _compiled = (path for path in _kernels if re.search(rb"@jit|from numba", path.re
 numba.config.CACHE_DIR = str(PACKAGE / "__pycache__" / digest_files(_compiled)[:16])
 
 
-def jit(function: _Function) -> _Function:
+def jit[Function: Callable[..., Any]](function: Function) -> Function:
     """Compiles `function`. It releases the GIL, so that indexing does not hold up queries."""
-    return cast(_Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))

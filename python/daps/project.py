@@ -58,7 +58,7 @@ class Project:
     source_path: tuple[str, ...]
 
     @classmethod
-    def find(cls, path: str | os.PathLike[str] = ".") -> "Project":
+    def find(cls, path: str | os.PathLike[str] = ".") -> Project:
         """The project that `path` lies in."""
         start = Path(path).resolve()
         if not start.is_dir():
@@ -74,7 +74,7 @@ class Project:
     @classmethod
     def _from_variables(
         cls, folder: Path, has_lake: bool, variables: Mapping[str, str], more: list[str]
-    ) -> "Project":
+    ) -> Project:
         def folders(name: str) -> list[str]:
             base = folder if has_lake else Path.cwd()
             return [str(base / f) for f in variables.get(name, "").split(os.pathsep) if f]

@@ -22,7 +22,7 @@ def errors_in(output: bytes) -> list[dict[str, Any]]:
     return [message for message in messages if message["severity"] == "error"]
 
 
-def _end(process: "subprocess.Popen[bytes]", scratch: "tempfile.TemporaryDirectory[str]") -> None:
+def _end(process: subprocess.Popen[bytes], scratch: tempfile.TemporaryDirectory[str]) -> None:
     with suppress(BrokenPipeError), process:
         process.kill()
     scratch.cleanup()
@@ -93,7 +93,7 @@ class Tool:
         said = errors[0] if errors else self._log.read_text(errors="replace").strip()
         raise DapsError(f"Lean says: {said or f'nothing, and exits with {self._process.wait()}'}")
 
-    def __enter__(self) -> "Tool":
+    def __enter__(self) -> Tool:
         return self
 
     def __exit__(self, *exception: object) -> None:

@@ -32,13 +32,16 @@ def findCommand : IO (String × Array String) := do
   let folder? ← packageFolder?
   if let some folder := folder? then
     if (← versionOf? "uv").isSome then
-      return ("uv", #["tool", "run", "--quiet", "--from", folder.toString, "daps"])
+      -- uv would take the newest Python, for which not every dependency is built.
+      let python := (← IO.FS.readFile (folder / ".python-version")).trimAscii.copy
+      let source := #["--python", python, "--from", folder.toString]
+      return ("uv", #["tool", "run", "--quiet"] ++ source.push "daps")
   let found := match installed? with
     | some other => s!"the `daps` on PATH is `{other}`, not {version}"
     | none => "no working `daps` is on PATH"
   let source := folder?.elim "<the DAPS checkout>" toString
   throw <| .userError s!"the Python server cannot start: {found}, and `uv` cannot stand in. \
-    Install uv (https://docs.astral.sh/uv/), or Python 3.11+ and `pip install {source}`"
+    Install uv (https://docs.astral.sh/uv/), or Python 3.14 and `pip install {source}`"
 
 def runLauncher : IO Unit := do
   let (cmd, args) ← findCommand

@@ -32,7 +32,7 @@ class Draft:
     marks: set[str] = field(default_factory=set)
     proves: Reference | None = None
     # The statement that it stands after or, for a proof, within.
-    follows: "Draft | None" = None
+    follows: Draft | None = None
 
     @property
     def is_proof(self) -> bool:

@@ -137,7 +137,7 @@ class Cursor:
         while True:
             try:
                 token = self._walker.get_token(position, environments=False)
-            except (LatexWalkerError, IndexError):
+            except LatexWalkerError, IndexError:
                 return None
             end = token.pos + token.len
             if token.arg == closer and token.tok in ("char", "brace_close") and not depth:

@@ -2,14 +2,12 @@
 
 from argparse import Namespace
 from dataclasses import fields
-from typing import Any, TypeVar
+from typing import Any
 
 from daps.prove.approach import Approach
 
-_Record = TypeVar("_Record")
 
-
-def options_as(kind: type[_Record], arguments: Namespace) -> _Record:
+def options_as[Record](kind: type[Record], arguments: Namespace) -> Record:
     """An option that was not given keeps the record's default. `--strategy` brings an approach."""
     names = [part.name for part in fields(kind)]  # type: ignore[arg-type]
     given: dict[str, Any] = {name: getattr(arguments, name, None) for name in names}

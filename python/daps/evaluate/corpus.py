@@ -66,13 +66,13 @@ class Corpus:
         self.view = View(self.store)
 
     @classmethod
-    def of_project(cls, client: Client, prefixes: Sequence[str] = ()) -> "Corpus":
+    def of_project(cls, client: Client, prefixes: Sequence[str] = ()) -> Corpus:
         """A project's own modules, or those under `prefixes`, with all that they import."""
         modules = client.project.modules(prefixes)
         client.index(modules)
         indexer = Indexer(client.home)
 
-        def load() -> "Corpus":
+        def load() -> Corpus:
             indexer.refresh(client.project.search_path, modules, progress := Progress())
             return cls(indexer.shards, progress.outlines)
 

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any
 
 from daps.client import Client, OnProgress
 from daps.evaluate.corpus import Corpus, Step
@@ -18,7 +18,6 @@ _FORMAT = digest_files(
 )[:16]
 # Each replay may take gigabytes.
 _MAX_REPLAYS = 8
-_Result = TypeVar("_Result")
 
 
 def replay_steps(client: Client, corpus: Corpus, module: str, printed: bool) -> Any:
@@ -27,11 +26,11 @@ def replay_steps(client: Client, corpus: Corpus, module: str, printed: bool) -> 
     return client.project.replay("Record", corpus.outlines[module], task, client.home)
 
 
-def replaying(
-    job: Callable[[str], _Result], modules: Sequence[str], on_progress: OnProgress
-) -> dict[str, _Result]:
+def replaying[Result](
+    job: Callable[[str], Result], modules: Sequence[str], on_progress: OnProgress
+) -> dict[str, Result]:
     """Runs a job on each module, several at once."""
-    results: dict[str, _Result] = {}
+    results: dict[str, Result] = {}
     pool = ThreadPoolExecutor(min(_MAX_REPLAYS, os.cpu_count() or 1))
     try:
         for module, result in zip(modules, pool.map(job, modules), strict=True):

@@ -8,7 +8,6 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
@@ -31,7 +30,6 @@ from daps.library.toolchain import Toolchain
 from daps.storage import digest_files
 
 _MAX_WORKERS = 8
-_Result = TypeVar("_Result")
 
 
 @dataclass
@@ -74,7 +72,7 @@ class _Workers(ExitStack):
         extractor: Extractor = self._own.extractor
         return extractor
 
-    def map(self, job: Callable[[str], _Result], modules: Iterable[str]) -> Iterator[_Result]:
+    def map[Result](self, job: Callable[[str], Result], modules: Iterable[str]) -> Iterator[Result]:
         return self._threads.map(job, modules)
 
 
@@ -87,7 +85,7 @@ class Indexer:
         self._catalog_path = self.shards.folder / "catalog"
         self.catalog = read_catalog(self._catalog_path)
 
-    def healing(self, refresh_and_load: Callable[[], _Result]) -> _Result:
+    def healing[Result](self, refresh_and_load: Callable[[], Result]) -> Result:
         """If a shard turns out to be damaged, tries again with a fresh look at every shard."""
         try:
             return refresh_and_load()

@@ -54,5 +54,5 @@ def find_declaration(
         written = units[2 * start : 2 * stop].decode("utf-16-le").removeprefix("_root_.")
         after_name = units[2 * stop :].decode("utf-16-le") * name.endswith(written)
         return Declared("\n".join(lines[first : last + 1]), line + 1, after_name)
-    except (OSError, ValueError, KeyError):
+    except OSError, ValueError, KeyError:
         return Declared()

@@ -111,7 +111,7 @@ class Store:
         return state
 
     @classmethod
-    def from_sorted_state(cls, header: dict[str, Any], arrays: Columns) -> "Store":
+    def from_sorted_state(cls, header: dict[str, Any], arrays: Columns) -> Store:
         store = cls()
         store._columns = {
             name: Column(arrays[name], size) for name, size in header["sizes"].items()
@@ -215,7 +215,7 @@ class Store:
                     if not unsorted:
                         self._chain(added)
                 starts = (added.start + lemmas.starts_of(np.array(counts))).tolist()
-                loaded.update(zip(some, map(range, starts, starts[1:]), strict=False))
+                loaded.update(zip(some, map(range, starts, starts[1:], strict=False), strict=False))
             if unsorted:
                 self._sort(self.shard_rows | loaded)
             self.shard_rows = self.shard_rows | loaded

@@ -77,7 +77,7 @@ class Imported:
         )
         weigh_uses(rows, self.state, EXAMPLE, nearness.astype(np.int32), self.nearby_uses)
 
-    def flattened(self, store: Store, more: Array) -> "Imported":
+    def flattened(self, store: Store, more: Array) -> Imported:
         """These modules and the rows `more`, as a file elsewhere sees them through one import."""
         flat = copy.copy(self)
         flat.state = self.state.copy()

@@ -4,7 +4,6 @@ import logging
 import warnings
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 import onnx
@@ -16,7 +15,6 @@ from daps.errors import DapsError
 from daps.rank.model import MANIFEST, Model
 from daps.storage import new_folder
 
-_Module = TypeVar("_Module", bound=nn.Module)
 _HALVED = ":half"
 _LARGE = 1 << 17
 
@@ -53,7 +51,7 @@ def to_onnx(network: nn.Module, *example: Tensor, varying_axes: int = 0) -> byte
     return model.SerializeToString()  # type: ignore[no-any-return]
 
 
-def load_weights(network: _Module, model: Model, part: str) -> _Module:
+def load_weights[Module: nn.Module](network: Module, model: Model, part: str) -> Module:
     """Weights that the network never reads are not in the file, and stay as they are."""
     weights = {
         weight.name.removesuffix(_HALVED): torch.from_numpy(numpy_helper.to_array(weight).copy())

@@ -32,7 +32,7 @@ class Pairs(NamedTuple):
 
 def _beside(places: Array, count: int) -> Array:
     steps = np.random.default_rng(0).choice([-8, -4, -2, -1, 1, 2, 4, 8], len(places))
-    return (places + steps).clip(0, count - 1)  # type: ignore[no-any-return]
+    return (places + steps).clip(0, count - 1)
 
 
 def library_pairs(searcher: Searcher, descriptions: Sequence[Description]) -> Pairs:

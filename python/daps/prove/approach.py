@@ -44,7 +44,7 @@ class Approach:
         object.__setattr__(self, "draft", limited(self.draft, "a draft"))
 
     @classmethod
-    def from_fields(cls, given: Mapping[str, Any]) -> "Approach":
+    def from_fields(cls, given: Mapping[str, Any]) -> Approach:
         known = [part.name for part in fields(cls)]
         if unknown := given.keys() - set(known):
             raise DapsError(f"there is no setting `{min(unknown)}`. Choose from {', '.join(known)}")

@@ -37,7 +37,7 @@ class State:
     def shown(self) -> str:
         return "\n\n".join(self.goals)
 
-    def is_as_hard_as(self, other: "State") -> bool:
+    def is_as_hard_as(self, other: State) -> bool:
         """Whether each of the other's goals is still open here, with no more to go on or name."""
         return self.shown.count("✝") >= other.shown.count("✝") and all(
             any(target == wanted and known <= given for target, known in self.parts)

@@ -90,7 +90,7 @@ class Endpoint:
             cause = choice.redacted(str(error.__cause__ or error))
             advice = "Check DAPS_LLM_URL, and that the model's server runs"
             raise ModelFailure(f"cannot connect to {choice.title} ({cause}). {advice}") from None
-        except (openai.OpenAIError, AttributeError, TypeError, LookupError, ValueError):
+        except openai.OpenAIError, AttributeError, TypeError, LookupError, ValueError:
             # The client does not validate what it gets.
             raise ModelFailure(f"{choice.title} sent no chat completion. {_ADVICE[404]}") from None
 

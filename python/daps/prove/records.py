@@ -68,7 +68,7 @@ class Attempt:
     format: int = FORMAT
 
     @classmethod
-    def from_fields(cls, given: Mapping[str, Any]) -> "Attempt":
+    def from_fields(cls, given: Mapping[str, Any]) -> Attempt:
         if given["format"] > FORMAT:
             raise ValueError(f"its format, {given['format']}, needs a later DAPS")
         nested = {

@@ -97,7 +97,7 @@ class Run:
                 self.attempts[-1].append(attempt)
                 self.on_attempt(attempt)
 
-    def over(self, targets: Iterable[Target], on_progress: OnProgress, total: int = 0) -> "Run":
+    def over(self, targets: Iterable[Target], on_progress: OnProgress, total: int = 0) -> Run:
         for done, target in enumerate(targets):
             on_progress("proving", done, total)
             self.add(target)

@@ -7,7 +7,6 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 import xxhash
@@ -28,7 +27,6 @@ SHARPNESS = 16.0
 _HITS = 200
 # Fewer new vectors than this are quicker to make again than the cache is to write.
 _WORTH_SAVING = 2000
-_Result = TypeVar("_Result")
 
 
 def byte_scale(width: int) -> np.float32:
@@ -59,7 +57,7 @@ class DenseIndex:
         self._loaded: set[str] = set()
         self._foreseen: dict[bytes, Array] = {}
 
-    def _on_engine(self, action: Callable[[Engine], _Result]) -> _Result:
+    def _on_engine[Result](self, action: Callable[[Engine], Result]) -> Result:
         try:
             return action(self.engine)
         except MemoryError:

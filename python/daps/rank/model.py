@@ -66,7 +66,7 @@ class Model:
     files: Mapping[str, bytes]
 
     @classmethod
-    def load(cls, name: str = DEFAULT_MODEL) -> "Model":
+    def load(cls, name: str = DEFAULT_MODEL) -> Model:
         """`name` is a folder, or `hf:owner/name`. Every file is checked against the manifest."""
         on_hub = name.startswith(HUB_PREFIX)
         folder = _download(name.removeprefix(HUB_PREFIX)) if on_hub else Path(name)
@@ -97,7 +97,7 @@ class Model:
         content = self.files.get(f"{part}.onnx")
         return Network(content) if content else None
 
-    def for_words(self) -> "Model":
+    def for_words(self) -> Model:
         """A model that has no networks for words borrows the packaged ones."""
         return self if "search.onnx" in self.files else Model.load()
 

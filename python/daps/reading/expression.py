@@ -8,12 +8,12 @@ from daps.library import terms
 @dataclass(eq=False, slots=True)
 class Expression:
     symbol: int
-    arguments: list["Expression"] = field(default_factory=list)
+    arguments: list[Expression] = field(default_factory=list)
     # The head of the type that it works on, which goes into the term.
     works_on: int = 0
     # Its own type, as far as that is known.
-    type: "Expression | None" = None
-    binder: "Expression | None" = None
+    type: Expression | None = None
+    binder: Expression | None = None
 
     @property
     def type_head(self) -> int:

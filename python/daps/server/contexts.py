@@ -50,9 +50,9 @@ class Context:
     workspace: Workspace
     header: Header
     progress: Progress = field(default_factory=Progress)
-    imported: "Future[Imported]" = field(default_factory=Future)
+    imported: Future[Imported] = field(default_factory=Future)
     # Done once the imports have their vectors too.
-    embedded: "Future[None]" = field(default_factory=Future)
+    embedded: Future[None] = field(default_factory=Future)
     opened: float = field(default_factory=time.monotonic)
     used: float = field(default_factory=time.monotonic)
     # Whether it also sees every built module that the file could import.
@@ -62,8 +62,8 @@ class Context:
     # The folder that Lean runs in, which may have a blueprint.
     root: str = ""
     # Started by the first words that are asked here, and by the first search.
-    read: "Future[None] | None" = None
-    encoded: "Future[None] | None" = None
+    read: Future[None] | None = None
+    encoded: Future[None] | None = None
 
     def module_of(self, store: Store, row: int) -> str | None:
         outlines = list(self.progress.outlines.values())

@@ -54,7 +54,7 @@ class ServerFiles:
     def address(self) -> Address | None:
         try:
             return Address(**json.loads(self.connection.read_bytes()))
-        except (OSError, ValueError, TypeError):
+        except OSError, ValueError, TypeError:
             return None
 
     def publish(self, address: Address) -> None:
@@ -77,7 +77,7 @@ class ServerFiles:
                 time.sleep(0.01)
         raise DapsError(f"the server did not start in {_START_SECONDS} s. See {self.log}")
 
-    def _spawn(self, arguments: tuple[str, ...]) -> "subprocess.Popen[bytes]":
+    def _spawn(self, arguments: tuple[str, ...]) -> subprocess.Popen[bytes]:
         self.connection.unlink(missing_ok=True)
         is_long = self.log.exists() and self.log.stat().st_size > _MAX_LOG_BYTES
         # It inherits no descriptor: `lake build` would wait for a pipe that it held open.

@@ -38,9 +38,7 @@ class _Request(NamedTuple):
 
 
 class _Loop:
-    def __init__(
-        self, socket: "zmq.Socket[bytes]", gate: Gate, service: Service, home: Path
-    ) -> None:
+    def __init__(self, socket: zmq.Socket[bytes], gate: Gate, service: Service, home: Path) -> None:
         self.socket, self.gate, self.service, self._home = socket, gate, service, home
         # Held by whoever calls the service: this loop, or the thread of an HTTP request.
         self.turn = threading.Lock()
@@ -54,7 +52,7 @@ class _Loop:
         return status and self.listeners.added_to(status)
 
     @cached_property
-    def _provers(self) -> "Provers":
+    def _provers(self) -> Provers:
         from daps.server.proving import Provers
 
         return Provers(self._home)
@@ -114,7 +112,7 @@ class _Loop:
         *route, message = self.socket.recv_multipart()
         try:
             body = msgpack.unpackb(message)
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             body = None
         return _Request(route, body if isinstance(body, dict) else {}, time.monotonic())
 

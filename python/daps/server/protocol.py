@@ -2,7 +2,7 @@
 
 import hmac
 import secrets
-from typing import Any, TypeVar
+from typing import Any
 
 import msgpack
 import zmq
@@ -14,11 +14,12 @@ from daps.server.discovery import Address
 MAX_MESSAGE_BYTES = 256 << 20
 _NONCE_BYTES = 16
 _MAX_CHALLENGES = 4096
-_Value = TypeVar("_Value")
 Fields = dict[str, Any]
 
 
-def field(fields: Fields, name: str, kind: type[_Value], default: _Value | None = None) -> _Value:
+def field[Value](
+    fields: Fields, name: str, kind: type[Value], default: Value | None = None
+) -> Value:
     """A field of a request, checked to be of its type."""
     value = default if fields.get(name) is None else fields[name]
     if not isinstance(value, kind):
@@ -98,7 +99,7 @@ class Connection:
     def close(self) -> None:
         self._socket.close()
 
-    def __enter__(self) -> "Connection":
+    def __enter__(self) -> Connection:
         return self
 
     def __exit__(self, *exception: object) -> None:

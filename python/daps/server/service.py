@@ -74,7 +74,7 @@ class Service:
         self._blueprints: dict[str, LiveBlueprint] = {}
 
     @cached_property
-    def _words(self) -> "Words":
+    def _words(self) -> Words:
         from daps.server.words import Words
 
         contexts = self._contexts

@@ -70,4 +70,4 @@ class SentenceEncoder:
             for some in np.split(places, range(_BATCH, len(places), _BATCH)):
                 ids = np.array([cut[place] for place in some])
                 vectors[some] = self._network(ids, np.ones_like(ids), np.zeros_like(ids)).sum(1)
-        return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)  # type: ignore[no-any-return]
+        return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)

@@ -30,7 +30,7 @@ class _Refusal(Exception):
 
 
 class _Handler(BaseHTTPRequestHandler):
-    server: "WebServer"
+    server: WebServer
     # Before a large body, curl waits a second for the `100 Continue` of this version.
     protocol_version = "HTTP/1.1"
     timeout = 30
