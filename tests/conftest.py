@@ -12,6 +12,9 @@ from daps.words.sentences import SentenceEncoder
 from scripted import Scripted
 from workspace import CHECKOUT, Workspace
 
+# The hub's client overflows if it inherits a timeout of weeks.
+os.environ["HF_HUB_ETAG_TIMEOUT"] = "60"
+
 
 def reuse_lakes_build(home):
     """Spares each run a minute of compiling. The server still compiles the extractor itself."""

@@ -100,7 +100,7 @@ def test_bad_goals_are_named(project, goal, cause):
         ),
         ('run_tac IO.FS.writeFile "ran" ""', "refused"),
         ("set_option debug.skipKernelTC true in exact @double_mono", "refused"),
-        ("sleep 60000", "took more than"),
+        ("set_option maxHeartbeats 0 in repeat skip", "took more than"),
     ],
     ids=range(9),
 )
