@@ -14,6 +14,8 @@ from daps.model.export import load_weights
 from daps.rank.model import Model
 
 _NO_ROOM = re.compile("out of memory|ALLOC_FAILED")
+# A batch brings back so many rows for each goal, in one transfer. Most files see most of them.
+_FORESEEN = 512
 
 
 @contextmanager
@@ -40,7 +42,7 @@ class TorchEngine:
             self.device = f"cuda ({torch.cuda.get_device_name()})" if device == "cuda" else "torch"
             self._encoder = encoder.to(self._device)
             self._vectors = torch.zeros(0, model.encoder_shape["width"], device=self._device)
-        self._foreseen: dict[bytes, torch.Tensor] = {}
+        self._foreseen: dict[bytes, tuple[Array, Array]] = {}
 
     def _put(self, array: Array) -> torch.Tensor:
         return torch.from_numpy(array).to(self._device)
@@ -61,13 +63,18 @@ class TorchEngine:
     def foresee(self, codes: Array) -> None:
         with gpu_memory(), self._lock:
             products = self._put(codes).float() @ self._vectors.T
-            self._foreseen = dict(zip(map(np.ndarray.tobytes, codes), products, strict=True))
+            best = products.topk(min(_FORESEEN, len(self._vectors)))
+            found = zip(best.indices.cpu().numpy(), best.values.cpu().numpy(), strict=True)
+            self._foreseen = dict(zip(map(np.ndarray.tobytes, codes), found, strict=True))
 
     def nearest(self, code: Array, wanted: Array, count: int) -> tuple[Array, Array]:
+        if foreseen := self._foreseen.get(code.tobytes()):
+            rows, scores = foreseen
+            kept = np.flatnonzero(wanted.take(rows, mode="clip") & (rows < len(wanted)))[:count]
+            if len(kept) == count:
+                return rows[kept], scores[kept]
         with gpu_memory(), self._lock:
-            products = self._foreseen.get(code.tobytes())
-            if products is None:
-                products = self._vectors @ self._put(code).float()
+            products = self._vectors @ self._put(code).float()
             members = self._put(wanted).nonzero()[:, 0]
             best = products[members].topk(min(count, len(members)))
             return members[best.indices].cpu().numpy(), best.values.cpu().numpy()
