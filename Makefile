@@ -8,7 +8,7 @@ demo: .venv/base lean
 	$(RUN) && cd examples/demo && lake build Daps && lake lean Demo.lean
 
 test: .venv/dev build
-	$(RUN) && pytest
+	$(RUN) && pytest --numprocesses 2 --dist loadfile
 
 build: lean
 	$(RUN) && lake build --wfail Daps DapsTools

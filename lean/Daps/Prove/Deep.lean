@@ -8,8 +8,8 @@ import Std.Data.HashMap.AdditionalOperations
 
 /-!
 The search with no model. The hammer's schedule is made for goals of any kind, most of which have
-short proofs. Once it has failed, another order pays more than more of the same. So the search
-starts again with more moves and another emphasis, and a memo spares it what has been tried.
+short proofs. Once it has failed, the search starts again with more moves and another emphasis, and
+a memo spares it what has been tried.
 -/
 
 namespace Daps.Prove
