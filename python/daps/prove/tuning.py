@@ -48,7 +48,8 @@ def fine_tune(
             # One at a time: prompts differ too much in length to be padded.
             for prompt, reply in (batch := examples[start : start + _BATCH]):
                 tokens = torch.tensor([prompt + reply], device=model.device)
-                with torch.autocast(model.device.type, torch.bfloat16):
+                # Many CPUs lack bfloat16, and emulating it is far slower than float32.
+                with torch.autocast("cuda", torch.bfloat16, enabled=model.device.type == "cuda"):
                     logits = model(
                         tokens[:, :-1], logits_to_keep=len(reply), use_cache=False
                     ).logits
