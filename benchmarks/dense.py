@@ -13,9 +13,7 @@ from daps.model.devices import engine_for
 from daps.rank.analogy import tree_of
 from daps.rank.dense import DenseIndex
 from daps.rank.model import DEFAULT_MODEL, Model
-
-# As many as the server takes from its socket at once.
-BATCH = 64
+from daps.server.loop import MAX_BATCH
 
 
 def measure(corpus: Corpus, model: Model, goals: int, devices: list[str]) -> list[dict[str, Any]]:
@@ -37,8 +35,8 @@ def measure(corpus: Corpus, model: Model, goals: int, devices: list[str]) -> lis
             dense.search(view, tree)
             times.append(time.perf_counter() - before)
         hits, before = [], time.perf_counter()
-        for start in range(0, len(trees), BATCH):
-            dense.foresee(batch := trees[start : start + BATCH])
+        for start in range(0, len(trees), MAX_BATCH):
+            dense.foresee(batch := trees[start : start + MAX_BATCH])
             hits += [dense.search(view, tree)[1].rows for tree in batch]
         rate = len(trees) / (time.perf_counter() - before)
         reference = reference or hits

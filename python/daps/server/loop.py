@@ -28,7 +28,7 @@ _log = logging.getLogger(__name__)
 _WAITING_POLL_MS = 2
 _IDLE_POLL_MS = 500
 _TIDY_SECONDS = 60
-_MAX_BATCH = 64
+MAX_BATCH = 64
 
 
 class _Request(NamedTuple):
@@ -119,7 +119,7 @@ class _Loop:
     def step(self) -> None:
         arrived: list[_Request] = []
         patience = _WAITING_POLL_MS if self.waiting else _IDLE_POLL_MS
-        while len(arrived) < _MAX_BATCH and self.socket.poll(0 if arrived else patience):
+        while len(arrived) < MAX_BATCH and self.socket.poll(0 if arrived else patience):
             arrived.append(self._receive())
         selects = [
             request.body["params"]
