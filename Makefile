@@ -2,13 +2,16 @@ PYTHON ?= python$(shell cat .python-version)
 # `scripts/toolchain.py` notes the folder of the Lean that it found or installed.
 RUN = PATH="$(CURDIR)/.venv/bin:$$(cat .toolchain/bin-folder):$$PATH"
 
-.PHONY: demo test build lint lean
+.PHONY: demo test stress build lint lean
 
 demo: .venv/base lean
 	$(RUN) && cd examples/demo && lake build Daps && lake lean Demo.lean
 
 test: .venv/dev build
 	$(RUN) && pytest --numprocesses 2 --dist loadfile
+
+stress: .venv/dev build
+	$(RUN) && pytest tests/stress
 
 build: lean
 	$(RUN) && lake build --wfail Daps DapsTools
