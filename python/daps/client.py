@@ -2,7 +2,6 @@
 
 import os
 import re
-import signal
 import sysconfig
 import textwrap
 import time
@@ -29,7 +28,6 @@ from daps.asking.sessions import Sessions
 from daps.check.rules import Rules
 from daps.errors import DapsError, missing_extra
 from daps.leandojo.objects import TacticState, Theorem, module_of
-from daps.library.modules import Import
 from daps.library.toolchain import Toolchain
 from daps.model.recipe import Recipe
 from daps.project import Project
@@ -37,8 +35,8 @@ from daps.prove.approach import Approach
 from daps.prove.choice import wishes_for
 from daps.prove.lessons import Lessons
 from daps.prove.records import Attempt
+from daps.server import control
 from daps.server.discovery import ServerFiles
-from daps.server.protocol import Connection
 
 if TYPE_CHECKING:
     from daps.check.findings import Report
@@ -46,7 +44,6 @@ if TYPE_CHECKING:
     from daps.evaluate.benchmark import Plan
     from daps.evaluate.contest import Contest
 
-_STOP_SECONDS = 3
 # Told what is going on, how much of it is done, and out of how much.
 OnProgress = Callable[[str, int, int], None]
 Goal = str | Position | Problem | TacticState | Theorem
@@ -104,46 +101,17 @@ class Client:
 
     def status(self) -> dict[str, Any] | None:
         """The server's state, or None if it is not running."""
-        address = self._files.address()
-        if not address or not self._files.is_running():
-            return None
-        with Connection(address, self._timeout) as connection:
-            return connection.request("status")
+        return control.status(self._files, self._timeout)
 
     def stop(self) -> bool:
         """Stops the server, by force if it hangs. Returns whether one was running."""
-        if not self._files.is_running() or not (address := self._files.address()):
-            return False
-        try:
-            with Connection(address, _STOP_SECONDS) as connection:
-                connection.request("stop")
-        except DapsError:
-            # It holds the lock, so the process id is still its own.
-            if self._files.is_running():
-                os.kill(address.pid, getattr(signal, "SIGKILL", signal.SIGTERM))
-        deadline = time.monotonic() + self._timeout
-        while self._files.is_running() and self._files.address() in (None, address):
-            if time.monotonic() > deadline:
-                raise DapsError(f"the server (process {address.pid}) did not stop")
-            time.sleep(0.01)
-        return True
+        return control.stop(self._files, self._timeout)
 
     def index(self, modules: Sequence[str] = ()) -> IndexReport:
         """Indexes `modules` and their imports; by default, all of the project's built modules."""
         started = time.monotonic()
-        imports = [Import(module) for module in modules or self.project.modules() or ["Std"]]
-        search_path = self.project.search_path
-        with Connection(self._files.ensure_running(), self._timeout) as connection:
-            handle = connection.request("open", search_path=search_path, imports=imports)["context"]
-            while True:
-                state = connection.request("status", context=handle, wait=True, patience=250)[
-                    "imports"
-                ]
-                if not state["progress"]:
-                    break
-                found = state["found_modules"]
-                stage = state["progress"].partition(",")[0]
-                self._on_progress(stage, max(0, found - state["missing_modules"]), found)
+        roots, search_path = modules or self.project.modules() or ["Std"], self.project.search_path
+        state = control.index(self._files, self._timeout, search_path, roots, self._on_progress)
         counts = ("modules", "premises", "extracted_modules", "extracted_lemmas")
         return IndexReport(
             **{name: state[name] for name in counts}, seconds=time.monotonic() - started
