@@ -26,7 +26,8 @@ from daps.rank.model import DEFAULT_MODEL, Model
 from daps.rank.neighbourhoods import CENTRES
 from daps.rank.preparation import neighbourhood_scores
 from daps.rank.ranker import Ranking
-from daps.rank.sources import gather
+from daps.rank.search import NO_SCORES
+from daps.rank.sources import complete, gather
 from daps.rank.text import Printer
 from matplotlib.figure import Figure
 
@@ -72,13 +73,14 @@ def with_neighbourhood(daps: Offline, view: View, tree: Array) -> Array:
     """The encoder's own best, in the order of the neighbourhood encoder."""
     assert daps.dense and daps.ranker.neighbourhood
     vector, hits = daps.dense.search(view, tree)
-    evidence, centres = gather(view, tree), hits.rows[:CENTRES]
+    centres = hits.rows[:CENTRES]
+    complete(evidence := gather(view, tree), NO_SCORES)
     scores = neighbourhood_scores(daps.ranker.neighbourhood, evidence, centres, daps.dense, vector)
     return centres[np.argsort(-scores[: len(centres)])]
 
 
 def sparse_parts(view: View, tree: Array) -> Rankings:
-    evidence = gather(view, tree)
+    complete(evidence := gather(view, tree), NO_SCORES)
     yield "all sparse sources", evidence.fuse(COUNT * 8).rows
     sources = evidence.sources
     yield "statement similarity", evidence.usable_best(sources["similar"], COUNT).rows

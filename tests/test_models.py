@@ -85,7 +85,7 @@ def some_goals(corpus):
     return corpus.goals(MODULE, corpus.written(MODULE)[5::60])
 
 
-def test_faiss_finds_exactly_the_best_visible_premises(corpus):
+def test_the_cpu_finds_exactly_the_best_visible_premises(corpus):
     dense = index_on(CpuEngine, corpus)
     for goal in some_goals(corpus):
         vector, hits = dense.search(corpus.view, goal.tree)
@@ -95,7 +95,7 @@ def test_faiss_finds_exactly_the_best_visible_premises(corpus):
         assert len(hits.rows) > 150 and set(hits.rows) == set(best) and goal.row not in best
 
 
-def test_torch_agrees_with_faiss_alone_and_in_a_batch(corpus):
+def test_torch_agrees_with_the_cpu_alone_and_in_a_batch(corpus):
     ours, theirs = index_on(TorchEngine, corpus, "cpu"), index_on(CpuEngine, corpus)
     for in_batch in (False, True):
         if in_batch:

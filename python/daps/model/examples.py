@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import sys
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -30,6 +31,8 @@ Layout = Mapping[str, tuple[tuple[int, ...], str]]
 Example = Mapping[str, Any]
 Examples = dict[str, Array]
 # All examples say how many labels they have: 0 in a place that has no goal.
+# Windows has no fork, and the system libraries of macOS do not survive one.
+_CAN_FORK = sys.platform == "linux"
 _COMMON_LAYOUT: Layout = {"label_counts": ((), "i4"), "is_step": ((), "u1")}
 
 
@@ -87,18 +90,23 @@ def write_examples(
                 for name, value in example.items():
                     arrays[name][place] = value
 
+    def report() -> None:
+        on_progress("describing goals", int(np.count_nonzero(arrays["label_counts"])), total)
+
     # The first modules run here, so that the workers inherit the compiled code.
     modules, cores = list(room), os.cpu_count() or 1
-    while modules and not arrays["label_counts"].any():
+    while modules and not (_CAN_FORK and arrays["label_counts"].any()):
         fill([modules.pop()])
-    fork = multiprocessing.get_context("fork")
+        report()
     workers = [
-        fork.Process(target=fill, args=(modules[n::cores],), daemon=True) for n in range(cores)
+        multiprocessing.get_context("fork").Process(target=fill, args=(some,), daemon=True)
+        for first in range(cores)
+        if (some := modules[first::cores])
     ]
     for worker in workers:
         worker.start()
     while any(worker.is_alive() for worker in workers):
-        on_progress("describing goals", int(np.count_nonzero(arrays["label_counts"])), total)
+        report()
         time.sleep(0.2)
     if any(worker.exitcode for worker in workers):
         raise DapsError("a worker died, most likely for lack of memory or disk. Try fewer --goals")

@@ -16,6 +16,7 @@ from daps.library import lemmas
 from daps.library.packs import DamagedCache, read_pack, write_pack
 from daps.library.store import Store
 from daps.library.view import DEFINITION, HIDDEN, PREMISE, View, states_of
+from daps.rank.codes import byte_scale, to_bytes
 from daps.rank.engines import OUT_OF_MEMORY, CpuEngine, Engine
 from daps.rank.model import Model
 from daps.rank.readers import reader_for
@@ -27,16 +28,6 @@ SHARPNESS = 16.0
 _HITS = 200
 # Fewer new vectors than this are quicker to make again than the cache is to write.
 _WORTH_SAVING = 2000
-
-
-def byte_scale(width: int) -> np.float32:
-    """A byte holds four standard deviations of a unit vector's entry."""
-    return 32 * np.sqrt(width, dtype=np.float32)  # type: ignore[no-any-return]
-
-
-def to_bytes(vectors: Array) -> Array:
-    codes: Array = np.rint(vectors * byte_scale(vectors.shape[-1])).clip(-127, 127).astype(np.int8)
-    return codes
 
 
 class DenseIndex:

@@ -9,6 +9,7 @@ from daps.library import lemmas, terms
 from daps.library.features import SLOTS
 from daps.library.postings import USE_SLOTS
 from daps.rank import hubs, search
+from daps.rank.beside import beside
 from daps.rank.matching import MATCH_COLUMNS, matches
 from daps.rank.overlaps import COVERAGE_COLUMNS, Profiles, coverage, profiles
 from daps.rank.search import Scores
@@ -134,9 +135,11 @@ def empty_inputs() -> Inputs:
 def note_evidence(evidence: Evidence, candidates: Scores, inputs: Inputs) -> None:
     """Enters how the candidates fit the goal, what the sources said, and what joins them."""
     rows, seen, members = evidence.view.store.rows, evidence.view.seen, candidates.rows
-    columns, profiled = inputs.columns[: len(members)], profiles(rows, seen, members, True)
-    columns[:, 0], inputs.matches[: len(members)] = 1, matches(rows, evidence.tree, members)
-    scores = _scores(evidence, candidates, profiled, inputs.columns[:, 1 + MATCH_COLUMNS :])
+    columns = inputs.columns[: len(members)]
+    with beside(lambda: matches(rows, evidence.tree, members)) as matched:
+        profiled = profiles(rows, seen, members, True)
+        scores = _scores(evidence, candidates, profiled, inputs.columns[:, 1 + MATCH_COLUMNS :])
+        columns[:, 0], inputs.matches[: len(members)] = 1, matched()
     lines = np.empty((COLUMNS + HAS_COSINE - _FROM_STATEMENTS, len(members)), np.float32)
     # Each score is given on a log scale, and relative to the best in the group.
     lines[:_SCORES] = _log1p(300 * scores) / 3

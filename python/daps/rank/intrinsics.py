@@ -12,6 +12,8 @@ from daps.jit import Array
 
 # How many numbers `sum_lines` adds at once.
 LANES = 16
+# How many bytes `dot_block` multiplies at once.
+BLOCK = 64
 _INT = ir.IntType(32)
 
 
@@ -55,8 +57,33 @@ def _sum_lines(_: Any, table: Any, lines: Any, scales: Any, start: Any, stop: An
     return types.void(table, lines, scales, types.intp, types.intp, out), emit
 
 
+def _dot_block(_: Any, left: Any, left_at: Any, right: Any, right_at: Any) -> Any:
+    assert left.dtype == types.int8 and right.dtype == types.int16
+
+    def emit(context: Any, builder: Any, signature: Any, given: Any) -> Any:
+        wide = ir.VectorType(_INT, BLOCK)
+
+        def block(at: int) -> Any:
+            first = builder.gep(
+                _data(context, builder, signature.args[at], given[at]), [given[at + 1]]
+            )
+            vector = ir.VectorType(ir.IntType(signature.args[at].dtype.bitwidth), BLOCK)
+            return builder.sext(
+                builder.load(builder.bitcast(first, vector.as_pointer()), align=1), wide
+            )
+
+        total = cgutils.get_or_insert_function(
+            builder.module, ir.FunctionType(_INT, [wide]), f"llvm.vector.reduce.add.v{BLOCK}i32"
+        )
+        return builder.call(total, [builder.mul(block(0), block(2))])
+
+    return types.int32(left, types.intp, right, types.intp), emit
+
+
 # `prefetch(array, at)` starts to load an item that is needed soon. `at` may be past the end.
 prefetch = cast(Callable[[Array, int], None], intrinsic(_prefetch))
 # `sum_lines(table, lines, scales, start, stop, out)` sets `out` to the sum of
 # `table[lines[at]] * scales[at]` over `range(start, stop)`. A line has `LANES` numbers.
 sum_lines = cast(Callable[[Array, Array, Array, int, int, Array], None], intrinsic(_sum_lines))
+# `dot_block(left, left_at, right, right_at)` is the dot product of `BLOCK` entries of each.
+dot_block = cast(Callable[[Array, int, Array, int], int], intrinsic(_dot_block))

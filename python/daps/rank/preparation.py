@@ -6,6 +6,7 @@ import numpy as np
 
 from daps.jit import Array
 from daps.library.view import View
+from daps.rank.beside import beside
 from daps.rank.dense import DenseIndex
 from daps.rank.inputs import (
     COSINE,
@@ -19,7 +20,7 @@ from daps.rank.lifts import NO_LIFTS, Lifts, with_lifted
 from daps.rank.model import Network
 from daps.rank.neighbourhoods import CENTRES, neighbourhoods
 from daps.rank.search import NO_SCORES
-from daps.rank.sources import CANDIDATES, Evidence, gather
+from daps.rank.sources import CANDIDATES, Evidence, complete, gather
 
 
 class Prepared(NamedTuple):
@@ -45,8 +46,10 @@ def prepare(
     lifts: Lifts = NO_LIFTS,
 ) -> Prepared:
     """The columns of an encoder that is not given stay zero."""
-    vector, hits = dense.search(view, tree) if dense else (None, NO_SCORES)
-    evidence = gather(view, tree, hits)
+    with beside(lambda: dense.search(view, tree) if dense else (None, NO_SCORES)) as searched:
+        evidence = gather(view, tree)
+        vector, hits = searched()
+    complete(evidence, hits)
     candidates = evidence.fuse(CANDIDATES)
     if lifts is not NO_LIFTS and len((lifted := lifts.total(evidence.scratch)).rows):
         candidates = with_lifted(evidence, candidates, lifted)

@@ -18,6 +18,8 @@ SCAN_UNIT = 16
 # Without this many of its last bits, a float is still right to a sixteenth.
 _FINE_BITS = 19
 _SAMPLE_STEP = 8
+# So many postings ahead, `scan` starts to load what it will need.
+_AHEAD = 16
 
 
 class Scores(NamedTuple):
@@ -115,7 +117,9 @@ def scan(
         at, stop, link = start[slot], start[slot + 1], chain_head[slot]
         while at < stop or link:
             if at < stop:
-                row = np.uint32(table[at])
+                row, later = np.uint32(table[at]), table[min(at + _AHEAD, len(table) - 1)]
+                prefetch(scratch, later)
+                prefetch(state, later)
                 at += 1
             else:
                 row, link = np.uint32(chain[link, 0]), chain[link, 1]

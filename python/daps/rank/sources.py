@@ -117,8 +117,8 @@ class Evidence:
         return search.scan(view.store.postings, view.seen, slots, worth, budget, self.scratch)
 
 
-def gather(view: View, tree: Array, dense_hits: Scores = NO_SCORES) -> Evidence:
-    """Runs every source."""
+def gather(view: View, tree: Array) -> Evidence:
+    """Runs the sources that need no vectors. `complete` runs the others."""
     scratch = np.zeros(len(view.store), np.float32)
     found = np.empty(features.MAX_FEATURES, np.uint32)
     bag = bag_of_statement(found[: features.statement_features(tree, found)])
@@ -127,9 +127,12 @@ def gather(view: View, tree: Array, dense_hits: Scores = NO_SCORES) -> Evidence:
     _from_similar_proofs(evidence)
     _from_this_file(evidence)
     _from_definitions(evidence)
+    return evidence
+
+
+def complete(evidence: Evidence, dense_hits: Scores) -> None:
     _from_dense_hits(evidence, dense_hits)
     _from_likely_premises(evidence)
-    return evidence
 
 
 def _from_statements(evidence: Evidence) -> None:

@@ -10,6 +10,7 @@ from daps.jit import Array
 from daps.library import lemmas
 from daps.library.store import Store
 from daps.library.view import View
+from daps.rank.codes import NO_COSINE
 from daps.words.lexicon import (
     CONCLUSION,
     CONTEXT,
@@ -25,7 +26,6 @@ from daps.words.lexicon import (
 from daps.words.matching import Comparison
 from daps.words.query import Query
 from daps.words.sight import Sight
-from daps.words.vectors import NO_COSINE
 
 CANDIDATES = 256
 _NAMED, _STATED, _PROSE = [NAME, SPACE, WHOLE], [CONCLUSION, CONTEXT], [TITLE, LEAD, DOC]

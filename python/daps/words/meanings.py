@@ -12,12 +12,11 @@ from daps.jit import Array
 from daps.library import lemmas
 from daps.library.packs import DamagedCache, read_pack, write_pack
 from daps.library.store import NO_SHARD
-from daps.rank.dense import to_bytes
+from daps.rank.codes import Codes, to_bytes
 from daps.release import PACKAGE
 from daps.storage import digest_files
 from daps.words.lexicon import Lexicon
 from daps.words.sentences import WIDTH, SentenceEncoder
-from daps.words.vectors import Vectors
 
 _TOKENS = 56
 _FORMAT = digest_files(
@@ -29,7 +28,7 @@ class Meanings:
     """A module's vectors are kept on disk as soon as they are made."""
 
     def __init__(self, lexicon: Lexicon, encoder: SentenceEncoder, cache: Path) -> None:
-        self._store, self.encoder, self.vectors = lexicon.store, encoder, Vectors(WIDTH)
+        self._store, self.encoder, self.vectors = lexicon.store, encoder, Codes(WIDTH)
         self._lexicon, self._folder = lexicon, cache / f"{_FORMAT[:8]}{encoder.digest}"
         self.loaded: set[str] = set()
         self._declared: set[int] = set()

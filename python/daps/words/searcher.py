@@ -12,7 +12,7 @@ from daps.library.modules import Outline
 from daps.library.store import Store
 from daps.library.view import LOGIC, Imported, View
 from daps.rank import search
-from daps.rank.dense import to_bytes
+from daps.rank.codes import Codes, to_bytes
 from daps.rank.model import Model
 from daps.rank.search import Scores
 from daps.words import columns, matching, tokens
@@ -24,7 +24,6 @@ from daps.words.meanings import Meanings
 from daps.words.query import Query
 from daps.words.saved import SavedLexicon
 from daps.words.sight import Sight
-from daps.words.vectors import Vectors
 
 WORD_WIDTH = 64
 NEED_COLUMNS = columns.COLUMNS + 11
@@ -70,7 +69,7 @@ class Searcher:
 
     def use(self, model: Model) -> None:
         self._networks = {part: model.network(part) for part in ("words", "search", "needs")}
-        self._vectors = Vectors(WORD_WIDTH)
+        self._vectors = Codes(WORD_WIDTH)
         self._embed(np.arange(len(self.lexicon.runs.start)))
 
     def _embed(self, members: Array) -> None:
