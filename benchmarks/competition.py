@@ -21,7 +21,7 @@ from daps.rank.model import Model
 from daps.rank.ranker import Ranker
 from daps.rank.search import citations
 from daps.words.sentences import SentenceEncoder
-from speed import Bench
+from timing.bench import Bench
 
 MODULE, COUNT = "Problems", 32
 HEADER = "import Everything\nopen Real Nat Topology\nset_option maxHeartbeats 30000\n"

@@ -1,0 +1,1 @@
+"""The parts of `speed.py`. Each takes a `Bench` and returns its figures."""
