@@ -17,7 +17,7 @@ _TEMPERATURE = 0.7
 _turn = threading.Lock()
 
 
-def load(name: str, dtype: Any = "auto") -> tuple[Any, Any]:
+def load(name: str, dtype: Any) -> tuple[Any, Any]:
     """A tokenizer and a model. Neither a repository's code nor a pickle is run."""
     transformers.utils.logging.disable_progress_bar()
     try:
@@ -35,7 +35,8 @@ def load(name: str, dtype: Any = "auto") -> tuple[Any, Any]:
 
 @lru_cache(1)
 def _held(name: str, modified: float) -> tuple[Any, Any]:
-    return load(name)
+    # Many CPUs lack bfloat16, and emulating it is far slower than float32.
+    return load(name, "auto" if torch.cuda.is_available() else torch.float32)
 
 
 def prompt_ids(tokenizer: Any, messages: Messages) -> list[int]:
