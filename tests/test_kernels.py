@@ -4,8 +4,11 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from daps.evaluate.corpus import Corpus
+from daps.library.view import Header, Imported, View
 from daps.rank import search
 from daps.rank.bags import rarity_of_count
+from daps.rank.codes import Codes
 from daps.rank.sorting import descending
 
 
@@ -45,3 +48,33 @@ def test_rarity_is_as_exact_as_a_single_float():
     counts = np.concatenate([np.arange(3000), np.geomspace(3000, 1e7, 500).round()])
     found = [rarity_of_count(np.float32(count), 17.0) for count in counts]
     assert np.allclose(found, 17 - np.log1p(counts), rtol=0, atol=3e-6)
+
+
+def test_a_view_that_moves_equals_a_new_one(workspace):
+    corpus = Corpus.of_project(workspace.client, ["Init.Data.List.Lemmas"])
+    store, rng = corpus.store, np.random.default_rng(0)
+    outlines = list(corpus.outlines.values())
+    sights = [
+        Imported(store, Header(o.name, o.is_module, o.imports), corpus.outlines)
+        for o in outlines[:: len(outlines) // 5]
+    ]
+    moving, file = View(store), np.zeros(0, np.int64)
+    for _ in range(30):
+        # Rows of any module, so that some are imported as well.
+        more = np.setdiff1d(rng.integers(len(store), size=rng.integers(200)), file)
+        file = np.concatenate([file[: rng.integers(len(file) + 1)], more])
+        imported, new = sights[rng.integers(len(sights))], View(store)
+        for view in (moving, new):
+            view.show(imported, file)
+        assert all(map(np.array_equal, moving.seen, new.seen, strict=True))
+
+
+@pytest.mark.parametrize("width", [16, 64, 384])
+def test_the_nearest_codes_are_those_with_the_greatest_products(width):
+    rng, codes = np.random.default_rng(width), Codes(width)
+    vectors, rows = rng.integers(-127, 128, (5000, width), np.int8), rng.permutation(5000)
+    codes.add(rows, vectors[rows])
+    wanted, products = rng.random(4900) < 0.5, vectors.astype(int) @ vectors[0]
+    found, values = codes.nearest(vectors[0], wanted, 200)
+    assert wanted[found].all() and np.array_equal(values, products[found])
+    assert np.array_equal(values, np.sort(products[:4900][wanted])[::-1][:200])

@@ -48,8 +48,9 @@ public structure FileLemma where
   record : ByteArray
   /-- Eight bytes that identify the record by its content. -/
   key : ByteArray
+  private name : Name
   private source : Task ConstantInfo
-  private flags : Nat
+  private attributes : Attributes
   private hasProof : Bool
 
 /-- The open file's lemmas at one point of it. -/
@@ -66,7 +67,7 @@ initialize described : IO.Ref (NameMap FileLemma) ← IO.mkRef {}
 
 structure Pending where
   info : AsyncConstantInfo
-  flags : Nat
+  attributes : Attributes
   hasProof : Bool
 
 def ownModule (env : Environment) : OwnModule where
@@ -103,21 +104,53 @@ def describeAll (env : Environment) (pending : Array Pending) : BaseIO (Array Fi
       docstring := (docStringExt.find? env info.name).getD ""
     proofs := proofs.push (uses, docstring)
   let mut lemmas := #[]
-  for { info, flags, hasProof } in pending, statement in ← IO.wait statements,
+  for { info, attributes, hasProof } in pending, statement in ← IO.wait statements,
       (uses, docstring) in proofs do
-    let record := (lemmaRecord info.name flags info.kind statement uses docstring).encode
+    let record :=
+      (lemmaRecord info.name attributes.toFlags info.kind statement uses docstring).encode
     let key := Wire.pushUInt64 .empty record.hash
-    lemmas := lemmas.push { record, key, source := info.constInfo, flags, hasProof }
+    lemmas := lemmas.push
+      { record, key, name := info.name, source := info.constInfo, attributes, hasProof }
   return lemmas
 
-/-- The last complete description. All queries within one proof can share it. -/
-initialize latest : IO.Ref (Option (Environment × FileLemmas)) ← IO.mkRef none
+/-- A description of the file, with what is needed to go on from any part of it. -/
+structure Account where
+  file : FileLemmas := {}
+  /-- The place of each of the file's lemmas among its declarations. -/
+  places : Array Nat := #[]
+  /-- Declarations that were left out, and that a place in the source would bring in. -/
+  unplaced : Array (Nat × Name) := #[]
+  /-- How many declarations it covers. -/
+  size : Nat := 0
 
-def haveSameAttributes (one other : Environment) : Bool :=
-  unsafe ptrEq (simpExtension.getState one) (simpExtension.getState other)
-    && ptrEq (instanceExtension.getState one) (instanceExtension.getState other)
-    && ptrEq (Linter.deprecatedAttr.ext.getState one).2
-      (Linter.deprecatedAttr.ext.getState other).2
+def Account.take (account : Account) (size : Nat) : Account :=
+  if account.size ≤ size then account else
+  let places := account.places.popWhile (· ≥ size)
+  let { keys, all, .. } := account.file
+  { file := { keys := keys.extract 0 (8 * places.size), all := all.extract 0 places.size },
+    unplaced := account.unplaced.popWhile (·.1 ≥ size), places, size }
+
+/-- The last account in which all proofs were done. Most of it holds for the next query too. -/
+initialize latest : IO.Ref (Option (Environment × Account)) ← IO.mkRef none
+
+/-- Whether the lemmas, as described in `earlier`, still have their attributes. -/
+def keepAttributes (earlier env : Environment) (lemmas : Array FileLemma) : Bool :=
+  let same {α} (state : Environment → α) := unsafe ptrEq (state earlier) (state env)
+  let simpLemmas := simpExtension.getState env
+  (same (simpExtension.getState ·)
+      || lemmas.all fun one => simpLemmas.isLemma (.decl one.name) == one.attributes.isSimp)
+    && (same (instanceExtension.getState ·)
+      || lemmas.all fun one => isInstanceCore env one.name == one.attributes.isInstance)
+    && (same (Linter.deprecatedAttr.ext.getState · |>.2)
+      || lemmas.all fun one => Linter.isDeprecated env one.name == one.attributes.isDeprecated)
+
+/-- The part of the last account that holds in `env`. -/
+def stillValid (env : Environment) : BaseIO Account := do
+  let some (earlier, account) ← latest.get | return {}
+  let account := account.take (sharedDeclarations earlier env)
+  let placed? := account.unplaced.find? ((ownModule env).hasRange ·.2)
+  let account := placed?.elim account (account.take ·.1)
+  return if keepAttributes earlier env account.file.all then account else {}
 
 /--
 Describes what the open file has declared so far. With `waitForProofs` it blocks until
@@ -125,36 +158,38 @@ their proofs are done; without, a running proof counts as empty until a later ca
 -/
 public def describeFile (waitForProofs : Bool) : CoreM FileLemmas := do
   let env := (← getEnv).setExporting false
-  if let some (earlier, file) ← latest.get then
-    if declareTheSame earlier env && haveSameAttributes earlier env then return file
-  let own := ownModule env
-  let simpLemmas ← getSimpTheorems
-  let known ← described.get
+  let (own, simpLemmas, known) := (ownModule env, ← getSimpTheorems, ← described.get)
+  let mut { file, places, unplaced, size } ← stillValid env
   let mut slots : Array (Option FileLemma) := #[]
   let mut pending : Array Pending := #[]
-  for info in declaredSoFar env do
+  let mut isComplete := true
+  for info in declaredAfter env size do
+    size := size + 1
     let previous? := (known.find? info.name).filter fun (previous : FileLemma) =>
       unsafe ptrEq previous.source info.constInfo
-    if previous?.isNone && !own.isCitable info.name info.kind then continue
-    let flags := Attributes.toFlags {
+    if previous?.isNone && !own.isCitable info.name info.kind then
+      unless (privateToUserName info.name).isInternalOrNum || own.hasRange info.name do
+        unplaced := unplaced.push (size - 1, info.name)
+      continue
+    let attributes : Attributes := {
       isSimp := simpLemmas.isLemma (.decl info.name)
       isDeprecated := Linter.isDeprecated env info.name
       isInstance := isInstanceCore env info.name }
     let hasProof := waitForProofs || (← IO.hasFinished info.constInfo)
     let current? := previous?.filter fun (previous : FileLemma) =>
-      previous.flags == flags && previous.hasProof == hasProof
+      previous.attributes.toFlags == attributes.toFlags && previous.hasProof == hasProof
     slots := slots.push current?
-    if current?.isNone then pending := pending.push { info, flags, hasProof }
+    places := places.push (size - 1)
+    isComplete := isComplete && hasProof
+    if current?.isNone then pending := pending.push { info, attributes, hasProof }
   let fresh ← describeAll env pending
-  described.modify fun known =>
-    (pending.zip fresh).foldl (fun known (todo, done) => known.insert todo.info.name done) known
-  let mut file : FileLemmas := { fresh }
+  described.modify fun known => fresh.foldl (fun known one => known.insert one.name one) known
   let mut next := 0
   for slot in slots do
     let some current := slot <|> fresh[next]? | continue
     if slot.isNone then next := next + 1
-    file := { file with keys := file.keys ++ current.key, all := file.all.push current }
-  if file.all.all (·.hasProof) then latest.set (env, { file with fresh := #[] })
-  return file
+    file := { keys := file.keys ++ current.key, all := file.all.push current }
+  if isComplete then latest.set (some (env, { file, places, unplaced, size }))
+  return { file with fresh }
 
 end Daps.Extract

@@ -10,7 +10,7 @@ from daps.jit import Array, jit
 from daps.library import lemmas
 from daps.library.modules import Import, Outline, components, visible_modules
 from daps.library.postings import ALL_SLOTS, count_rows, weigh_uses
-from daps.library.store import Store
+from daps.library.store import Column, Store
 
 # An EXAMPLE's proof is evidence, but its name is not usable: another module's private lemma.
 # A DEFINITION can be unfolded, and counts in no statistic.
@@ -110,7 +110,7 @@ def _name_premises(state: Array, name_number: Array, out: Array) -> None:
 
 
 class View:
-    """Moves from one goal's sight to the next by counting only the rows that differ."""
+    """Moves from one goal's sight to the next by touching only the rows that differ."""
 
     def __init__(self, store: Store) -> None:
         self.store = store
@@ -119,6 +119,12 @@ class View:
         self.file = self.declared = np.zeros(0, np.int64)
         empty = np.zeros(0, np.int32)
         self.seen = Seen(np.zeros(0, np.uint8), np.zeros(ALL_SLOTS, np.int32), empty, empty, 0.0)
+        self._state, self._named, self._recency = (
+            Column(part, 0) for part in (self.seen.state, empty, empty)
+        )
+        self._counted = 0
+        # What the file's rows took the place of in `state` and in `premise_named`.
+        self._covered = self.seen.state, empty
 
     def distance_to(self, imported: Imported) -> int:
         """About how many rows `show` would have to count."""
@@ -133,25 +139,59 @@ class View:
 
     def show(self, imported: Imported, file: Array) -> None:
         """Sees `imported`, and the rows `file` as what the open file has declared so far."""
-        rows = self.store.rows
         current = len(self.seen.state) == len(self.store) and imported is self.imported
         if current and np.array_equal(file, self.declared):
             return
-        state, before = np.zeros((2, len(self.store)), np.uint8)
-        state[: len(imported.state)] = imported.state
-        state[file] = _OWN_STATE[rows.flags[file]]
-        self.declared, file = file, file[state[file] >= EXAMPLE]
-        before[: len(self.seen.state)] = self.seen.state
-        counted = state >= EXAMPLE
-        changed = np.flatnonzero(counted != (before >= EXAMPLE))
-        count_rows(rows, changed[counted[changed]], 1, self.seen.frequency)
-        count_rows(rows, changed[~counted[changed]], -1, self.seen.frequency)
-        premise_named = np.full(self.store.names.count + 1, -1, np.int32)
-        _name_premises(state, rows.name_number, premise_named)
-        own = file[state[file] == PREMISE]
-        premise_named[rows.name_number[own]] = own
-        recency = np.zeros(len(state), np.int32)
-        recency[file] = np.arange(len(file), 0, -1)
-        log_total = float(np.log(np.count_nonzero(counted) + 2))
-        self.seen = Seen(state, self.seen.frequency, premise_named, recency, log_total)
-        self.imported, self.file = imported, file
+        self._grow()
+        state, earlier, moved = self._state.values, self.declared, file[:0]
+        # Rows of both files are not counted out and in again.
+        touched = np.union1d(earlier, file)
+        was_counted = state[touched] >= EXAMPLE
+        self._leave_file()
+        if imported is not self.imported:
+            moved = np.setdiff1d(self._move_to(imported), touched, assume_unique=True)
+        self._enter_file(file)
+        self._count(np.concatenate([moved, touched[was_counted != (state[touched] >= EXAMPLE)]]))
+        log_total = float(np.log(self._counted + 2))
+        named, recency = self._named.values, self._recency.values
+        self.seen = Seen(state, self.seen.frequency, named, recency, log_total)
+
+    def _grow(self) -> None:
+        more = len(self.store) - len(self._state.values)
+        self._state.extend(np.zeros(more, np.uint8))
+        self._recency.extend(np.zeros(more, np.int32))
+        self._named.extend(np.full(self.store.names.count + 1 - len(self._named.values), -1))
+
+    def _leave_file(self) -> None:
+        numbers = self.store.rows.name_number[self.declared]
+        self._state.values[self.declared], self._named.values[numbers] = self._covered
+        self._recency.values[self.file] = 0
+
+    def _move_to(self, imported: Imported) -> Array:
+        """Returns the rows that begin or cease to count."""
+        state, wanted = self._state.values, np.zeros(len(self.store), np.uint8)
+        wanted[: len(imported.state)] = imported.state
+        self.imported = imported
+        if not len(changed := np.flatnonzero(state != wanted)):
+            return changed
+        moved: Array = changed[(state[changed] >= EXAMPLE) != (wanted[changed] >= EXAMPLE)]
+        state[:] = wanted
+        self._named.values.fill(-1)
+        _name_premises(state, self.store.rows.name_number, self._named.values)
+        return moved
+
+    def _enter_file(self, declared: Array) -> None:
+        rows, state, named = self.store.rows, self._state.values, self._named.values
+        numbers = rows.name_number[declared]
+        self._covered = state[declared], named[numbers]
+        state[declared] = own = _OWN_STATE[rows.flags[declared]]
+        named[numbers[own == DEFINITION]] = -2 - declared[own == DEFINITION]
+        named[numbers[own == PREMISE]] = declared[own == PREMISE]
+        self.declared, self.file = declared, declared[own >= EXAMPLE]
+        self._recency.values[self.file] = np.arange(len(self.file), 0, -1)
+
+    def _count(self, changed: Array) -> None:
+        counts = self._state.values[changed] >= EXAMPLE
+        for step, members in ((1, changed[counts]), (-1, changed[~counts])):
+            count_rows(self.store.rows, members, step, self.seen.frequency)
+            self._counted += step * len(members)

@@ -7,7 +7,7 @@ import numpy as np
 from daps.jit import Array, jit
 from daps.library import features
 from daps.library.features import SLOT_SHIFT, kind_of
-from daps.library.postings import Postings, Rows
+from daps.library.postings import Postings, Rows, rows_in_slot
 from daps.library.view import EXAMPLE, Seen
 from daps.rank.bags import Bag, rarity
 from daps.rank.intrinsics import prefetch
@@ -18,8 +18,6 @@ SCAN_UNIT = 16
 # Without this many of its last bits, a float is still right to a sixteenth.
 _FINE_BITS = 19
 _SAMPLE_STEP = 8
-# So many postings ahead, `scan` starts to load what it will need.
-_AHEAD = 16
 
 
 class Scores(NamedTuple):
@@ -93,7 +91,7 @@ def scan(
     postings are spent. Sums are whole numbers and so the same however rows are laid out.
     """
     state, frequency = seen.state, seen.frequency
-    start, table, chain_head, chain = postings
+    start, table, chain_head, _ = postings
     costs = np.empty(len(slots), np.int64)
     for at, slot in enumerate(slots):
         prefetch(start, slot)
@@ -111,22 +109,18 @@ def scan(
     count, spent = np.uint64(0), 0
     for index in order:
         slot, step = slots[index], np.float32(int(SCAN_UNIT * worth[index]) + 1)
-        if spent + frequency[slot] > budget:
+        if not frequency[slot] or spent + frequency[slot] > budget:
             continue
         spent += frequency[slot]
-        at, stop, link = start[slot], start[slot + 1], chain_head[slot]
-        while at < stop or link:
-            if at < stop:
-                row, later = np.uint32(table[at]), table[min(at + _AHEAD, len(table) - 1)]
-                prefetch(scratch, later)
-                prefetch(state, later)
-                at += 1
-            else:
-                row, link = np.uint32(chain[link, 0]), chain[link, 1]
-            # Neither test can be predicted, so neither is a branch.
-            is_visible, before = state[row] >= EXAMPLE, scratch[row]
-            touched[count], scratch[row] = row, before + step * np.float32(is_visible)
-            count += np.uint64(is_visible & (before == 0))
+        found = rows_in_slot(postings, slot) if chain_head[slot] else table
+        first, stop = (0, len(found)) if chain_head[slot] else (start[slot], start[slot + 1])
+        for at in range(np.uint64(first), np.uint64(stop)):
+            row = np.uint32(found[at])
+            # Whether a row is new cannot be predicted, so that is no branch.
+            if state[row] >= EXAMPLE:
+                before = scratch[row]
+                touched[count], scratch[row] = row, before + step
+                count += np.uint64(before == 0)
     return _drain(touched[:count], scratch)
 
 
