@@ -90,3 +90,16 @@ class Editor:
         self.request("shutdown", None)
         self._send({"method": "exit"})
         self._process.communicate(timeout=30)
+
+
+def edit_applied(text: str, workspace_edit: Mapping[str, Any]) -> str:
+    """What an editor makes of the text. It counts columns in UTF-16."""
+    (edit,) = workspace_edit["documentChanges"][0]["edits"]
+    lines = text.split("\n")
+
+    def offset(place: Mapping[str, int]) -> int:
+        left = lines[place["line"]].encode("utf-16-le")[: 2 * place["character"]]
+        return sum(len(line) + 1 for line in lines[: place["line"]]) + len(left.decode("utf-16-le"))
+
+    start, end = offset(edit["range"]["start"]), offset(edit["range"]["end"])
+    return f"{text[:start]}{edit['newText']}{text[end:]}"

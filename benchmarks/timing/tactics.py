@@ -2,6 +2,7 @@
 
 import time
 from itertools import batched
+from subprocess import Popen
 
 from timing.bench import Bench, Figures, asking, copies, quoted, spread_of
 
@@ -57,7 +58,7 @@ def long_files(bench: Bench) -> Figures:
 
 def crowd(bench: Bench) -> Figures:
     """Each process has lemmas of its own. An answer is right if it is the one given alone."""
-    each, processes = bench.goals // 5, []
+    each, processes = bench.goals // 5, list[Popen[str]]()
 
     def wait_for(signal: str) -> None:
         while len(list(bench.folder.glob(f"{signal}-*"))) < len(processes):
