@@ -71,7 +71,7 @@ class TextReader:
         self._printer, self._tokenizer = Printer(store), Tokenizer.from_str(tokenizer_json)
 
     def _tokens(self, texts: list[str]) -> Array:
-        encoded = [self._tokenizer.encode(text).ids for text in texts]
+        encoded = [one.ids for one in self._tokenizer.encode_batch_fast(texts)]
         tokens = np.full((len(texts), max(map(len, encoded))), -1, np.int64)
         for ids, out in zip(encoded, tokens, strict=True):
             out[: len(ids)] = ids
