@@ -17,7 +17,7 @@ def _pieces(name: str) -> str:
 
 def nearest_names(view: View, invented: str, count: int) -> list[str]:
     """Models drop or change a namespace, reorder a name's pieces, and remember old names."""
-    names = [view.store.name(row) for row in np.flatnonzero(view.seen.state >= LOGIC).tolist()]
+    names = view.store.names_of(np.flatnonzero(view.seen.state >= LOGIC))
     last = invented.rpartition(".")[2]
     endings = [name.rpartition(".")[2] for name in names]
     shortlist = {
