@@ -1,6 +1,9 @@
 PYTHON ?= python$(shell cat .python-version)
 # `scripts/toolchain.py` notes the folder of the Lean that it found or installed.
 RUN = PATH="$(CURDIR)/.venv/bin:$$(cat .toolchain/bin-folder):$$PATH"
+INSTALL = .venv/bin/uv pip install --quiet --system-certs --python .venv --editable
+# uv compiles no bytecode ahead, so the first process to import a module must keep it for the rest.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test stress build lint lean
 
@@ -8,7 +11,7 @@ demo: .venv/base lean
 	$(RUN) && cd examples/demo && lake build Daps && lake lean Demo.lean
 
 test: .venv/dev build
-	$(RUN) && pytest --numprocesses 2 --dist loadfile
+	$(RUN) && pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder --durations 15
 
 stress: .venv/dev build
 	$(RUN) && pytest tests/stress
@@ -21,15 +24,17 @@ lint: .venv/dev
 	.venv/bin/ruff format --check
 	.venv/bin/mypy
 
-lean: .venv/base
-	@.venv/bin/python scripts/toolchain.py
+lean:
+	@$(PYTHON) scripts/toolchain.py
 
-.venv/base: pyproject.toml
+.venv/bin/uv:
 	$(PYTHON) -m venv .venv
-	.venv/bin/pip install --quiet --editable .
+	.venv/bin/pip install --quiet uv
+
+.venv/base: pyproject.toml | .venv/bin/uv
+	$(INSTALL) .
 	@touch $@
 
-.venv/dev: .venv/base
-	.venv/bin/pip install --quiet --editable '.[dev]'
-	.venv/bin/pip install --quiet --ignore-requires-python --editable '.[lean-dojo]'
+.venv/dev: pyproject.toml | .venv/bin/uv
+	$(INSTALL) '.[dev,lean-dojo]'
 	@touch $@

@@ -1,19 +1,30 @@
 import os
 import shutil
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 from daps import Client, DapsError
+from daps.library.shards import Shards
 from daps.library.toolchain import Toolchain
 from daps.project import Project
 from daps.prove.choice import VARIABLES
 from daps.words.sentences import SentenceEncoder
+from filelock import FileLock
 from scripted import Scripted
 from workspace import CHECKOUT, Workspace
 
 # The hub's client overflows if it inherits a timeout of weeks.
 os.environ["HF_HUB_ETAG_TIMEOUT"] = "60"
+# Workers share the cores, and OpenMP's idle threads would spin on them.
+os.environ |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "OMP_WAIT_POLICY": "PASSIVE"}
+# Workers take whole files. These go first, so that no long one is left for the end.
+LONG_FILES = {"test_training", "test_prove", "test_check", "test_launch", "test_suggestions"}
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: item.path.stem not in LONG_FILES)
 
 
 def reuse_lakes_build(home):
@@ -31,8 +42,23 @@ def reuse_lakes_build(home):
         olean.with_suffix(".done").touch()
 
 
+@contextmanager
+def earlier_index(home, kept):
+    """
+    Lends a home the shards and vectors of the last worker or run, which are named by their content,
+    and keeps its own for the next. Workers take turns, so only the first indexes and compiles.
+    """
+    ours, theirs = Shards(home).folder, Shards(kept).folder
+    with FileLock(kept / "lock"):
+        if theirs.exists():
+            shutil.copytree(theirs, ours)
+        yield
+        shutil.rmtree(theirs.parent, ignore_errors=True)
+        shutil.copytree(ours, theirs, ignore=shutil.ignore_patterns("*.part", "*.snapshot"))
+
+
 @pytest.fixture(scope="session")
-def shared_home(tmp_path_factory):
+def shared_home(tmp_path_factory, pytestconfig):
     """A home whose server stays up, with all that `import Daps` brings indexed."""
     assert (CHECKOUT / ".lake/build/lib/lean/Daps.olean").exists(), "run `make test`"
     for name in ("DAPS_MODEL", "DAPS_IDLE", "GITHUB_ACTIONS", "LEAN_PATH", "LEAN_WORKER_PATH"):
@@ -45,7 +71,9 @@ def shared_home(tmp_path_factory):
     (home / "config.toml").touch()
     os.environ["DAPS_CONFIG"] = str(home / "config.toml")
     reuse_lakes_build(home)
-    Workspace(tmp_path_factory.mktemp("first"), home).select("import Lean\nimport Daps", "True")
+    first = Workspace(tmp_path_factory.mktemp("first"), home)
+    with earlier_index(home, pytestconfig.cache.mkdir("home")):
+        first.select("import Lean\nimport Daps", "True")
     yield home
     Client(home=home).stop()
 

@@ -75,10 +75,11 @@ def test_no_python_names_the_cause_and_the_remedy(alone, scripts, cause):
 
 
 def test_uv_alone_is_enough(alone):
+    """A query would wait for a new installation to compile its loops: `make stress` asks one."""
     path = path_with(alone.folder, daps="echo daps 0.0.1", uv=f'exec {shutil.which("uv")} "$@"')
     python = Path(sys.executable).resolve().parent
     messages = alone.run(
-        f"import Daps\n{QUERY}", PATH=f"{path}:{python}:/usr/bin:/bin", UV_NATIVE_TLS="1"
+        "import Daps\n#daps_status", PATH=f"{path}:{python}:/usr/bin:/bin", UV_SYSTEM_CERTS="1"
     )
     assert not problems(messages)
     assert not alone.client.status()["model"].startswith(str(CHECKOUT))

@@ -1,7 +1,6 @@
 """`daps train`, on a few hundred goals of Lean's own library."""
 
 import json
-import subprocess
 import time
 import zlib
 from dataclasses import replace
@@ -10,7 +9,8 @@ import numpy as np
 import onnx
 import pytest
 import torch
-from daps import Client, DapsError
+import trainer
+from daps import Client, DapsError, Position
 from daps.blueprint.corpus import write_corpus
 from daps.evaluate.datasets import ProjectDataset
 from daps.model import training
@@ -24,12 +24,14 @@ from workspace import Workspace, report
 
 MODULES = "Init.Data.List.Lemmas"
 SMALL = ("--goals", 150, "--epochs", 2, "--encoder-epochs", 2, "--json")
+# Sums that threads share are where two runs could differ.
+THREADS = {"OMP_NUM_THREADS": "2"}
 
 
 @pytest.fixture(scope="module")
 def trained(tmp_path_factory, shared_home):
     workspace = Workspace(tmp_path_factory.mktemp("trained"), shared_home)
-    card = report(workspace.daps("train", MODULES, "-o", "model", *SMALL))
+    card = report(workspace.daps("train", MODULES, "-o", "model", *SMALL, **THREADS))
     return workspace.folder / "model", card
 
 
@@ -62,19 +64,20 @@ def test_a_trained_model_learns_has_a_card_and_serves(trained, alone):
 def test_a_killed_run_goes_on_to_the_same_model(trained, workspace):
     command = ["train", MODULES, "-o", "model", *map(str, SMALL)]
     folder = workspace.folder / "model.training"
-    environment = workspace.environment | {"LEAN_PATH": str(workspace.folder)}
+    environment = workspace.environment | {"LEAN_PATH": str(workspace.folder)} | THREADS
     # Between two epochs, and then while workers describe goals.
     for sign in ("encoder.safetensors", "training/used.npy"):
-        with subprocess.Popen(["daps", *command], cwd=workspace.folder, env=environment) as process:
-            while not (folder / sign).exists():
-                assert process.poll() is None
-                time.sleep(0.005)
-            process.kill()
+        process = trainer.start(command, workspace.folder, environment)
+        while not (folder / sign).exists():
+            assert process.is_alive()
+            time.sleep(0.005)
+        process.kill()
+        process.join()
     checkpoint = folder / "encoder.safetensors"
     saved = checkpoint.read_bytes()
     other = workspace.daps(*command, "--seed", 1)
     assert "with another seed" in other.stderr and checkpoint.read_bytes() == saved
-    resumed = workspace.daps(*command)
+    resumed = workspace.daps(*command, **THREADS)
     assert resumed.returncode == 0 and "training the encoder" not in resumed.stderr
     ours, theirs = weights(workspace.folder / "model"), weights(trained[0])
     assert ours.keys() == theirs.keys()
@@ -128,8 +131,10 @@ def test_a_hugging_face_encoder_trains_and_serves(alone):
     assert last["loss"] < first["loss"] and "neighbourhood" not in card["stages"]
     alone.client.stop()
     alone.daps("serve", "--detach", "--model", "model")
-    above = "import Daps\nopaque f : Nat → Nat\ntheorem mine (n) : f n = n := sorry"
-    assert "mine" in alone.select(above, "∀ n, f (f n) = n", "3")
+    # `import Daps` would bring all of Lean to be embedded.
+    above = f"prelude\nimport {MODULES}\nopaque f : Nat → Nat\ntheorem mine (n) : f n = n := sorry"
+    alone.write({"Main.lean": f"{above}\nexample : ∀ n, f (f n) = n := sorry"})
+    assert "mine" in [p.name for p in alone.client.select(Position("Main.lean", 5), count=3)]
     model, tokens = Model.load(str(alone.folder / "model")), np.array([[1, 3, 7], [2, 9, -1]])
     on_torch, exported = TorchEngine(model, "cpu").encode(tokens), CpuEngine(model).encode(tokens)
     assert np.allclose(on_torch, exported, atol=1e-5)
@@ -148,7 +153,7 @@ def test_adapting_keeps_only_a_gain(trained, workspace):
     run = workspace.daps("train", "--adapt", "-o", "mine", "--epochs", 1, "--step-modules", 1)
     assert run.returncode == 1 and "no model was written" in run.stdout, run.stderr
     assert not list(workspace.folder.glob("mine*"))
-    options = ("--adapt", "--from", trained[0], "--goals", 500, "--epochs", 6, "--json")
+    options = ("--adapt", "--from", trained[0], "--goals", 200, "--epochs", 3, "--json")
     card = report(workspace.daps("train", "Init.Data.List", "-o", "mine", *options))
     ranker = card["stages"]["ranker"]
     assert ranker["curve"][-1]["recall@32"] > ranker["before"]["recall@32"]

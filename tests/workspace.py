@@ -5,9 +5,11 @@ import os
 import re
 import subprocess
 import time
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+import trainer
 from daps import Client
 from lsp import Editor
 
@@ -61,6 +63,12 @@ def edit_applied(text, workspace_edit):
     )
 
 
+@cache
+def _lean():
+    prefix = subprocess.check_output(["lean", "--print-prefix"], cwd=CHECKOUT, text=True)
+    return str(Path(prefix.strip(), "bin", "lean"))
+
+
 class Workspace:
     def __init__(self, folder, home):
         self.folder, self.home = folder, home
@@ -82,8 +90,7 @@ class Workspace:
 
     @property
     def lean(self):
-        prefix = subprocess.check_output(["lean", "--print-prefix"], cwd=CHECKOUT, text=True)
-        return str(Path(prefix.strip(), "bin", "lean"))
+        return _lean()
 
     @staticmethod
     def finish(process):
@@ -146,6 +153,8 @@ class Workspace:
 
     def daps(self, *arguments, program=("daps",), **environment):
         own_path = {"LEAN_PATH": str(self.folder)} if "LEAN_PATH" in self.environment else {}
+        if arguments[:1] == ("train",) and program == ("daps",) and "PYTHONPATH" not in environment:
+            return trainer.run(arguments, self.folder, self.environment | own_path | environment)
         return subprocess.run(
             [*program, *map(str, arguments)],
             cwd=self.folder,
