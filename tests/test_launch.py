@@ -78,9 +78,8 @@ def test_uv_alone_is_enough(alone):
     """A query would wait for a new installation to compile its loops: `make stress` asks one."""
     path = path_with(alone.folder, daps="echo daps 0.0.1", uv=f'exec {shutil.which("uv")} "$@"')
     python = Path(sys.executable).resolve().parent
-    messages = alone.run(
-        "import Daps\n#daps_status", PATH=f"{path}:{python}:/usr/bin:/bin", UV_SYSTEM_CERTS="1"
-    )
+    variables = {"PATH": f"{path}:{python}:/usr/bin:/bin", "PYTHONPATH": "", "UV_SYSTEM_CERTS": "1"}
+    messages = alone.run("import Daps\n#daps_status", **variables)
     assert not problems(messages)
     assert not alone.client.status()["model"].startswith(str(CHECKOUT))
 

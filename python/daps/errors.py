@@ -18,6 +18,6 @@ def missing_extra(extra: str, purpose: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
-        raise DapsError(
-            f"{purpose} needs {error.name}. In the DAPS checkout, run `pip install '.[{extra}]'`"
-        ) from error
+        from daps.installation import advice_for
+
+        raise DapsError(f"{purpose} needs {error.name}. {advice_for(extra)}") from error
