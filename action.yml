@@ -33,7 +33,7 @@ runs:
     - id: python
       uses: actions/setup-python@v6
       with:
-        python-version: "3.14"
+        python-version-file: ${{ github.action_path }}/.python-version
         update-environment: false
 
     - id: keys
@@ -68,7 +68,7 @@ runs:
         PYTHON: ${{ steps.python.outputs.python-path }}
       run: |
         "$PYTHON" -m venv "$RUNNER_TEMP/daps/venv"
-        "$RUNNER_TEMP/daps/venv/bin/pip" install --quiet "$GITHUB_ACTION_PATH"
+        "$PYTHON" -m pip --python "$RUNNER_TEMP/daps/venv" install --quiet "$GITHUB_ACTION_PATH"
 
     - id: check
       name: Check
@@ -84,7 +84,9 @@ runs:
         SARIF: ${{ inputs.sarif }}
         IS_CACHED: ${{ steps.cache.outputs.cache-hit }}
       run: |
-        export DAPS_HOME="$RUNNER_TEMP/daps" PATH="$RUNNER_TEMP/daps/venv/bin:$PATH"
+        # On Windows, `pwd` spells the drive without the colon that would split PATH.
+        venv=$(cd "$RUNNER_TEMP" && pwd)/daps/venv
+        export DAPS_HOME="$RUNNER_TEMP/daps" PATH="$venv/bin:$venv/Scripts:$PATH"
         set -o noglob
         options=(--github "--project=$PROJECT")
         for axiom in $ALLOW; do options+=("--allow=$axiom"); done

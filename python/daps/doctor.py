@@ -20,8 +20,8 @@ class Check(NamedTuple):
 
 def _launcher() -> str:
     if program := shutil.which("daps"):
-        said = subprocess.run([program, "--version"], capture_output=True, text=True).stdout
-        if said.strip() == f"daps {VERSION}":
+        said = subprocess.run([program, "--version"], capture_output=True).stdout
+        if said.strip() == f"daps {VERSION}".encode():
             return f"Lean will start {program}"
     if program := shutil.which("uv"):
         return f"Lean will start the server through {program}"

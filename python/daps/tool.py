@@ -23,7 +23,8 @@ def errors_in(output: bytes) -> list[dict[str, Any]]:
 
 
 def _end(process: subprocess.Popen[bytes], scratch: tempfile.TemporaryDirectory[str]) -> None:
-    with suppress(BrokenPipeError), process:
+    # A closed pipe is a `BrokenPipeError`, but on Windows a plain `OSError`.
+    with suppress(OSError), process:
         process.kill()
     scratch.cleanup()
 
@@ -41,7 +42,7 @@ class Tool:
         source, setup_file, self._log = (
             Path(scratch.name, n) for n in ("Task.lean", "setup", "log")
         )
-        source.write_text(f"#daps_{name.lower()}_task\n")
+        source.write_text(f"#daps_{name.lower()}_task\n", encoding="utf-8")
         setup_file.write_text(json.dumps(setup, ensure_ascii=False), encoding="utf-8")
         with self._log.open("wb") as log:
             self._process = subprocess.Popen(
@@ -80,7 +81,7 @@ class Tool:
 
     def _exchange(self, task: bytes) -> dict[str, Any]:
         assert self._process.stdin and self._process.stdout
-        with suppress(BrokenPipeError):
+        with suppress(OSError):
             self._process.stdin.write(task + b"\n")
             self._process.stdin.flush()
         printed = []
@@ -90,7 +91,7 @@ class Tool:
                 return reply
             printed.append(line)
         errors = [message["data"] for message in errors_in(b"".join(printed))]
-        said = errors[0] if errors else self._log.read_text(errors="replace").strip()
+        said = errors[0] if errors else self._log.read_text("utf-8", "replace").strip()
         raise DapsError(f"Lean says: {said or f'nothing, and exits with {self._process.wait()}'}")
 
     def __enter__(self) -> Tool:

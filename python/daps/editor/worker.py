@@ -14,8 +14,9 @@ from daps import storage
 from daps.editor.plugin import built_plugin
 from daps.errors import DapsError
 from daps.library.toolchain import Toolchain
+from daps.system import DETACHED, PROGRAM_SUFFIX
 
-PROGRAM = "daps-worker"
+PROGRAM = f"daps-worker{PROGRAM_SUFFIX}"
 
 
 def _requires_daps() -> bool:
@@ -35,21 +36,24 @@ def _plugin_options(root: Path) -> list[str]:
         return [f"--plugin={plugin}"]
     print("daps: building the plugin. Restart this file in a few minutes", file=sys.stderr)
     nothing = subprocess.DEVNULL
-    # By way of a shell that ends at once, so that Lean does not inherit a child.
-    command = ["sh", "-c", '"$0" -m daps editor &', sys.executable]
-    subprocess.run(command, stdin=nothing, stdout=nothing, stderr=nothing, start_new_session=True)
+    # Without `-P`, Python would import the project's own files before any library.
+    command = [sys.executable, "-P", "-m", "daps", "editor"]
+    subprocess.Popen(command, stdin=nothing, stdout=nothing, stderr=nothing, **DETACHED)
     return []
 
 
 def main() -> None:
     root = os.environ.get("LEAN_SYSROOT")
-    root = root or subprocess.check_output(["lean", "--print-prefix"], text=True).strip()
+    root = root or subprocess.check_output(["lean", "--print-prefix"], encoding="utf-8").strip()
     options = []
     # Whatever is wrong with DAPS, as with another version of Lean, the editor must work.
     with suppress(DapsError, OSError):
         options = _plugin_options(Path(root))
     # The plugin starts the server as `daps`, which stands beside this program.
     beside = Path(sys.argv[0]).resolve().parent
-    os.environ["PATH"] = os.pathsep.join([os.environ.get("PATH", ""), str(beside)])
-    lean = Path(root, "bin", "lean")
-    os.execv(lean, [str(lean), *options, *sys.argv[1:]])
+    os.environ["PATH"] = os.pathsep.join([*os.get_exec_path(), str(beside)])
+    command = [str(Path(root, "bin", f"lean{PROGRAM_SUFFIX}")), *options, *sys.argv[1:]]
+    if sys.platform == "win32":
+        # There `exec` ends this process, which the language server would take for a crash.
+        sys.exit(subprocess.call(command))
+    os.execv(command[0], command)
