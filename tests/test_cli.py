@@ -1,12 +1,17 @@
 """The shell commands, and through them `daps.Client`."""
 
+import os
+import re
+import shlex
+import sys
+
 import pytest
 from daps import Client, DapsError
 from daps.evaluate.answers import Answer
 from daps.evaluate.benchmark import Plan, run_trials
 from daps.evaluate.datasets import ProjectDataset
 from daps.evaluate.metrics import Trial, summarise
-from workspace import report
+from workspace import CHECKOUT, report
 
 LIBRARY = """import Daps
 def sumTo : Nat → Nat | 0 => 0 | n + 1 => sumTo n + (n + 1)
@@ -60,6 +65,28 @@ def test_bad_input_is_named(workspace, arguments, cause):
     run = workspace.daps(*arguments)
     assert run.returncode == 2 and cause in run.stderr and "Traceback" not in run.stderr
     assert not (workspace.folder / "ran").exists()
+
+
+def test_a_missing_extra_names_the_command_for_this_installation(workspace):
+    workspace.write({"hidden/sitecustomize.py": "import sys\nsys.modules['pyarrow'] = None"})
+    path = os.pathsep.join(map(str, [workspace.folder / "hidden", CHECKOUT / "python"]))
+    run = workspace.daps("graph", "Init.Prelude", PYTHONPATH=path)
+    command = shlex.split(re.search(r"the graph needs pyarrow.* Run `(.*)`", run.stderr)[1])
+    assert sys.executable in command and command[-2:] == ["--editable", f"{CHECKOUT}[graph]"]
+
+
+def test_dependencies_are_not_the_projects_own_wherever_lake_clones_them(workspace):
+    library = {"lakefile.toml": 'name = "other"\n[[lean_lib]]\nname = "Other"', "Other.lean": ""}
+    workspace.write({f"other/{name}": text for name, text in library.items()})
+    for words in (["init"], ["add", "."], ["commit", "-m", "all"]):
+        workspace.command("git", "-C", "other", "-c", "user.name=a", "-c", "user.email=a", *words)
+    url = (workspace.folder / "other").as_uri()
+    required = f'[[require]]\nname = "other"\ngit = "{url}"\nrev = "HEAD"\n'
+    workspace.lake_project({"Lib.lean": "import Other"}, targets=required)
+    lakefile = (workspace.folder / "lakefile.toml").read_text()
+    workspace.write({"lakefile.toml": f'packagesDir = "vendor"\n{lakefile}'})
+    workspace.command("lake", "build")
+    assert workspace.client.project.modules() == ["Lib"]
 
 
 def test_serve_status_stop(alone):

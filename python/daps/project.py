@@ -7,6 +7,7 @@ import shutil
 import subprocess
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -99,9 +100,16 @@ class Project:
             raise not_built(prefixes[found.index([])])
         return list(dict.fromkeys(module for modules in found for module in modules))
 
+    @cached_property
+    def _packages(self) -> Path:
+        """Where Lake clones dependencies. Lake has read the manifest, so any is well formed."""
+        path = self.folder / "lake-manifest.json"
+        manifest = json.loads(path.read_bytes()) if path.exists() else {}
+        return (self.folder / (manifest.get("packagesDir") or ".lake/packages")).resolve()
+
     def _owns(self, folder: Path) -> bool:
-        folder, packages = folder.resolve(), self.folder / ".lake" / "packages"
-        return folder.is_relative_to(self.folder) and not folder.is_relative_to(packages)
+        folder = folder.resolve()
+        return folder.is_relative_to(self.folder) and not folder.is_relative_to(self._packages)
 
     def _built(self, pattern: str) -> list[str]:
         """Not its dependencies' modules, nor any whose source is gone."""
@@ -145,12 +153,15 @@ class Project:
         known = {"isModule": header["isModule"]} if header else {}
         if not self.has_lake:
             return known
-        command = ["lake", "setup-file", str(source), *["-"] * bool(header), "--no-build"]
+        # Without `--no-cache`, Lake would download the builds of dependencies.
+        offline = "--no-build", "--no-cache"
+        command = ["lake", "setup-file", str(source), *["-"] * bool(header), *offline]
         try:
             setup = json.loads(run(command, self.folder, json.dumps(header, ensure_ascii=False)))
         except DapsError as error:
             raise DapsError(f"{error}\nBuild the file's imports with `lake build`") from error
-        return known | {name: setup[name] for name in ("name", "options", "dynlibs", "plugins")}
+        kept = ("name", "package", "options", "dynlibs", "plugins")
+        return known | {name: setup[name] for name in kept if name in setup}
 
     def outline(self, module: str, home: Path) -> Outline:
         from daps.library.indexer import Indexer, Progress

@@ -29,19 +29,19 @@ def versionOf? (program : String) : IO (Option String) := do
 def findCommand : IO (String × Array String) := do
   let installed? ← versionOf? "daps"
   if installed? == some s!"daps {version}" then return ("daps", #[])
-  let folder? ← packageFolder?
-  if let some folder := folder? then
-    if (← versionOf? "uv").isSome then
-      -- uv would take the newest Python, for which not every dependency is built.
-      let python := (← IO.FS.readFile (folder / ".python-version")).trimAscii.copy
-      let source := #["--python", python, "--from", folder.toString]
-      return ("uv", #["tool", "run", "--quiet"] ++ source.push "daps")
   let found := match installed? with
     | some other => s!"the `daps` on PATH is `{other}`, not {version}"
     | none => "no working `daps` is on PATH"
-  let source := folder?.elim "<the DAPS checkout>" toString
+  let some folder ← packageFolder?
+    | throw <| .userError s!"the Python server cannot start: {found}. Install DAPS {version} with \
+        `uv tool install` or `pip install`, from a checkout"
+  -- uv would take the newest Python, for which not every dependency is built.
+  let python := (← IO.FS.readFile (folder / ".python-version")).trimAscii.copy
+  if (← versionOf? "uv").isSome then
+    let source := #["--python", python, "--from", folder.toString]
+    return ("uv", #["tool", "run", "--quiet"] ++ source.push "daps")
   throw <| .userError s!"the Python server cannot start: {found}, and `uv` cannot stand in. \
-    Install uv (https://docs.astral.sh/uv/), or Python 3.14 and `pip install {source}`"
+    Install uv (https://docs.astral.sh/uv/), or Python {python} and `pip install \"{folder}\"`"
 
 def runLauncher : IO Unit := do
   let (cmd, args) ← findCommand
