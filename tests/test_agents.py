@@ -4,6 +4,8 @@ import anyio
 import mcp
 import pytest
 from daps import Client, DapsError, Position
+from daps.agents import server
+from scripted import HANG
 from workspace import report
 
 LIBRARY = """/-- Twice <b>as</b> much. -/
@@ -191,5 +193,21 @@ def test_the_tools_over_stdio(project):
             assert "no declaration named" in await call("declaration", name="nothing")
             assert "unexpected end of input" in await call("premises", goal="1 +")
             assert "give either" in await call("hammer")
+
+    anyio.run(converse)
+
+
+def test_a_cancelled_call_does_not_hold_up_the_next(project, model):
+    model.say(HANG)
+
+    async def converse():
+        async with mcp.Client(server(project.client)) as agent:
+            async with anyio.create_task_group() as calls:
+                asked = {"goal": MONO, "strategy": "whole", "seconds": 600}
+                calls.start_soon(agent.call_tool, "prove", asked)
+                assert await anyio.to_thread.run_sync(model.asked.wait, 120)
+                calls.cancel_scope.cancel()
+            with anyio.fail_after(300):
+                assert not (await agent.call_tool("premises", {"goal": MONO})).is_error
 
     anyio.run(converse)

@@ -50,8 +50,10 @@ def test_it_retries_where_the_api_says_to(client, model):
         (HANG, "no reply in the", 1),
         (Raw(200, "<html>"), "sent no chat completion", 1),
         (refusal(200, "Insufficient credits"), "answered: Insufficient credits", 1),
+        (refusal(429, "No credit", "insufficient_quota", x_should_retry="false"), "No credit$", 1),
+        (completion(None, "content_filter"), "withheld its reply", 1),
     ],
-    ids=range(6),
+    ids=range(8),
 )
 def test_a_failure_is_named_and_the_key_is_not(client, model, reply, cause, requests):
     model.say(reply)
@@ -60,6 +62,16 @@ def test_a_failure_is_named_and_the_key_is_not(client, model, reply, cause, requ
     assert len(model.requests) == requests and KEY not in str(raised.value)
     kept = [*client.home.glob("records/*"), *client.home.glob("servers/*/*.log")]
     assert len(kept) >= 2 and not any(KEY in path.read_text() for path in kept)
+
+
+def test_a_key_with_a_line_break_is_not_quoted(client, model, monkeypatch):
+    model.say(PROOF)
+    monkeypatch.setenv("DAPS_LLM_KEY", f"{KEY}\r\n")
+    assert client.prove(GOAL, WHOLE).proof and model.headers[0]["Authorization"] == f"Bearer {KEY}"
+    monkeypatch.setenv("DAPS_LLM_KEY", f"{KEY}\n# mine")
+    with pytest.raises(DapsError, match="HTTP forbids") as raised:
+        client.prove(GOAL, WHOLE)
+    assert KEY not in str(raised.value)
 
 
 def test_a_refused_connection(client, model, monkeypatch):

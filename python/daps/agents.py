@@ -1,10 +1,13 @@
 """`daps mcp`: `daps.Client` as tools of the Model Context Protocol."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
-from typing import Annotated
+from functools import partial, wraps
+from typing import Annotated, Any
 
+import anyio
 from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
@@ -17,6 +20,7 @@ from daps.errors import DapsError
 from daps.prove.approach import STRATEGIES, Approach
 from daps.release import VERSION
 
+_GRACE_SECONDS = 1
 _INSTRUCTIONS = """Lemma selection, search and proving for one built Lean 4 project.
 Name a goal either as `goal` text or as `file` and `line`. A position sees the lemmas above it in
 that file, built or not; text sees the project's built libraries."""
@@ -66,18 +70,34 @@ def _goal(
     raise DapsError("give either `goal`, or `file` and `line`")
 
 
-@contextmanager
-def _explained() -> Iterator[None]:
-    """The SDK passes on the message of its own exception only."""
-    try:
-        yield
-    except DapsError as error:
-        raise ToolError(str(error)) from error
+def _interrupt(client: Client, job: Future[Any]) -> None:
+    """A call that is nearly done keeps its Lean process, which is slow to start again."""
+    while wait([job], _GRACE_SECONDS).not_done:
+        client.close()
 
 
 def server(client: Client) -> MCPServer:
     tools = MCPServer("daps", instructions=_INSTRUCTIONS, version=VERSION, log_level="WARNING")
-    tool = tools.tool(annotations=ToolAnnotations(read_only_hint=True, open_world_hint=False))
+    turn, thread = anyio.Lock(), ThreadPoolExecutor(1)
+
+    def tool(function: Callable[..., object], is_open: bool = False) -> None:
+        """The SDK would run it in a thread that goes on after the agent cancels or leaves."""
+
+        @wraps(function)
+        async def call(**arguments: object) -> object:
+            async with turn:
+                job = thread.submit(function, **arguments)
+                try:
+                    return await asyncio.wrap_future(job)
+                except (DapsError, OSError) as error:
+                    # The SDK passes on the message of its own exception only.
+                    raise ToolError(str(error)) from error
+                finally:
+                    with anyio.CancelScope(shield=True):
+                        await asyncio.to_thread(_interrupt, client, job)
+
+        hints = ToolAnnotations(read_only_hint=True, open_world_hint=is_open)
+        tools.add_tool(call, annotations=hints)
 
     @tool
     def premises(
@@ -90,9 +110,8 @@ def server(client: Client) -> MCPServer:
         hint: Annotated[str, Field(description="Words for the lemma or the idea")] = "",
     ) -> Premises:
         """The lemmas that a proof of the goal most likely needs, best first, with statements."""
-        with _explained():
-            asked = _goal(goal, file, line, column)
-            return Premises(client.select(asked, imports=imports or (), count=count, hint=hint))
+        asked = _goal(goal, file, line, column)
+        return Premises(client.select(asked, imports=imports or (), count=count, hint=hint))
 
     @tool
     def search(
@@ -104,10 +123,9 @@ def server(client: Client) -> MCPServer:
         ] = False,
     ) -> Found:
         """Theorems and definitions of the project and its libraries, from a description."""
-        with _explained():
-            return client.search(
-                words, imports=imports or (), count=count, premises=premises, wait=False
-            )
+        return client.search(
+            words, imports=imports or (), count=count, premises=premises, wait=False
+        )
 
     @tool
     def premise_block(
@@ -119,8 +137,7 @@ def server(client: Client) -> MCPServer:
         tokens: int = 1000,
     ) -> str:
         """The best premises as `name : statement` lines for a prompt, within a token budget."""
-        with _explained():
-            return client.prompt(_goal(goal, file, line, column), tokens, imports=imports or ())
+        return client.prompt(_goal(goal, file, line, column), tokens, imports=imports or ())
 
     @tool
     def hammer(
@@ -132,12 +149,11 @@ def server(client: Client) -> MCPServer:
         seconds: float = 5,
     ) -> Verdict:
         """Searches for tactics that close the goal. Lean's kernel has checked any `proof`."""
-        with _explained():
-            asked = _goal(goal, file, line, column)
-            return client.hammer(asked, imports=imports or (), seconds=seconds)
+        asked = _goal(goal, file, line, column)
+        return client.hammer(asked, imports=imports or (), seconds=seconds)
 
     # These may call the model that the user has set.
-    open_tool = tools.tool(annotations=ToolAnnotations(read_only_hint=True, open_world_hint=True))
+    open_tool = partial(tool, is_open=True)
 
     @open_tool
     def prove(
@@ -152,19 +168,15 @@ def server(client: Client) -> MCPServer:
         draft: Annotated[str, Field(description="An informal proof to follow")] = "",
     ) -> Proving:
         """A longer search than `hammer`, which also asks the user's model if one is set."""
-        with _explained():
-            asked, approach = (
-                _goal(goal, file, line, column),
-                Approach(strategy, seconds, calls, draft=draft),
-            )
-            attempt = client.prove(asked, approach, imports=imports or ())
+        asked = _goal(goal, file, line, column)
+        approach = Approach(strategy, seconds, calls, draft=draft)
+        attempt = client.prove(asked, approach, imports=imports or ())
         return Proving(**{name: getattr(attempt, name) for name in Proving.__dataclass_fields__})
 
     @open_tool
     def formalise(problem: str, imports: Imports = None) -> Formalised:
         """Has the user's model state an informal problem as a `goal`. It may not be faithful."""
-        with _explained():
-            return client.formalise(problem, imports=imports or ())
+        return client.formalise(problem, imports=imports or ())
 
     @tool
     def check_proof(
@@ -180,14 +192,12 @@ def server(client: Client) -> MCPServer:
         Runs tactics on the goal. `error` is null only if they prove it and have no `sorry`. `notes`
         names any lemma of theirs that is itself unfinished.
         """
-        with _explained():
-            asked = _goal(goal, file, line, column)
-            return client.check_proof(asked, proof, imports=imports or (), seconds=seconds)
+        asked = _goal(goal, file, line, column)
+        return client.check_proof(asked, proof, imports=imports or (), seconds=seconds)
 
     @tool
     def declaration(name: str, imports: Imports = None, users: int = 50) -> Declaration:
         """A declaration by its full name: statement, docstring, place, what it uses, its users."""
-        with _explained():
-            return client.declaration(name, imports=imports or (), users=users)
+        return client.declaration(name, imports=imports or (), users=users)
 
     return tools

@@ -3,6 +3,7 @@
 import logging
 import os
 import re
+from dataclasses import replace
 from typing import Any
 
 import openai
@@ -26,7 +27,11 @@ _ADVICE = {
 
 class Endpoint:
     def __init__(self, choice: Choice) -> None:
-        self._choice, self.trouble = choice, ""
+        # A key from a file often ends in a line break, and an error would quote it escaped.
+        self._choice = choice = replace(choice, key=choice.key.strip())
+        if not (choice.key.isascii() and choice.key.isprintable()):
+            raise ModelFailure("the model's key has a character that HTTP forbids. " + _ADVICE[401])
+        self.trouble = ""
         self._limit = "max_tokens"
         # The client would send these to any endpoint, and they are meant for OpenAI's.
         for name in [name for name in os.environ if name.startswith("OPENAI_")]:
@@ -39,11 +44,12 @@ class Endpoint:
             api_key=choice.key or "none",
             timeout=openai.Timeout(choice.timeout, connect=min(5, choice.timeout)),
             max_retries=_RETRIES,
-            http_client=openai.DefaultAsyncHttpxClient(event_hooks={"response": [self._note]}),
+            on_retry=self._note,
         )
 
-    async def _note(self, response: Any) -> None:
-        self.trouble = f"it answered with status {response.status_code}" * response.is_error
+    def _note(self, retry: openai.RetryEvent) -> None:
+        status = f"it answered with status {retry.status_code}"
+        self.trouble = status if retry.reason == "http" else "the connection failed or timed out"
 
     def _quoted(self, error: object) -> str:
         said = str(error.get("message", error) if isinstance(error, dict) else error)
@@ -54,7 +60,9 @@ class Endpoint:
         if not completion.choices and (error := getattr(completion, "error", None)):
             raise ModelFailure(f"{self._choice.title} answered: {self._quoted(error)}")
         first, usage, key = completion.choices[0], completion.usage, self._choice.key
-        text = first.message.content or ""
+        if first.finish_reason == "content_filter":
+            raise ModelFailure(f"{self._choice.title} withheld its reply with a content filter")
+        text = first.message.content or first.message.refusal or ""
         if not isinstance(text, str):
             text = "".join(part["text"] for part in text if part["type"] == "text")
         return Reply(
@@ -69,10 +77,12 @@ class Endpoint:
         message = f"{self._choice.title} answered with status {status}: {self._quoted(error.body)}"
         if status == 413 or (status in (400, 422) and _TOO_LONG.search(error.message)):
             return PromptTooLong(message)
-        return ModelFailure(f"{message}. {_ADVICE[status]}" if status in _ADVICE else message)
+        # An account with no credit gets status 429 too, and waiting does not help.
+        advice = error.code != "insufficient_quota" and _ADVICE.get(status)
+        return ModelFailure(f"{message}. {advice}" if advice else message)
 
     async def reply(self, messages: Messages, tokens: int) -> Reply:
-        choice = self._choice
+        choice, self.trouble = self._choice, ""
         request: dict[str, Any] = {"model": choice.model, "messages": messages, self._limit: tokens}
         if choice.temperature is not None:
             request["temperature"] = choice.temperature
@@ -80,7 +90,8 @@ class Endpoint:
             return self._read(await self._client.chat.completions.create(**request))
         except openai.APIStatusError as error:
             # Not all servers know the new name, and OpenAI's reasoning models refuse the old.
-            if self._limit == "max_tokens" and error.code == "unsupported_parameter":
+            is_refused = error.code == "unsupported_parameter" and error.param != "temperature"
+            if is_refused and "max_tokens" in request:
                 self._limit = "max_completion_tokens"
                 return await self.reply(messages, tokens)
             raise self._refusal(error) from None
