@@ -206,6 +206,8 @@ def test_no_import_makes_a_cycle(editor, odd_workspace):
     odd_workspace.write({"Lib/Twice.lean": "import Lib.Middle\n" + FILES["Lib/Twice.lean"]})
     try:
         assert not any("import" in title for title in file.actions())
+        odd_workspace.write({"Lib/Twice.lean": "import /- half written"})
+        assert "close this goal with the hammer" in file.actions()
     finally:
         odd_workspace.write({"Lib/Twice.lean": FILES["Lib/Twice.lean"]})
 

@@ -44,7 +44,9 @@ def stepEdits (hole : Hole) (goals : List MVarId) : TermElabM (Array (String × 
 def importEdits (goal : MVarId) : TermElabM (Array (String × Edit)) := do
   let found := (← queryUnimported goal (waits := true)).toList.eraseDupsBy (·.module == ·.module)
   found.toArray.filterMapM fun { name, module, .. } =>
-    return (← importEdit? module).map (s!"import {module}, for {name}", ·)
+    -- Another file's header may be half written, which must not cost the other actions.
+    let edit? ← try importEdit? module catch _ => pure none
+    return edit?.map (s!"import {module}, for {name}", ·)
 
 /-- The hammer, the tactics that work with the best premises, and imports that would help. -/
 public def actionsFor (hole : Hole) : RequestM (Array LazyCodeAction) := do
