@@ -14,6 +14,8 @@ test: .venv/dev build
 	$(RUN) && pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder --durations 15
 
 stress: .venv/dev build
+	.venv/bin/mypy --platform darwin
+	.venv/bin/mypy --platform win32
 	$(RUN) && pytest tests/stress
 
 build: lean
