@@ -43,7 +43,7 @@ def stepEdits (hole : Hole) (goals : List MVarId) : TermElabM (Array (String × 
 
 def importEdits (goal : MVarId) : TermElabM (Array (String × Edit)) := do
   let found := (← queryUnimported goal (waits := true)).toList.eraseDupsBy (·.module == ·.module)
-  found.toArray.filterMapM fun { name, module, .. } =>
+  found.toArray.filterMapM fun { name, module, .. } => do
     -- Another file's header may be half written, which must not cost the other actions.
     let edit? ← try importEdit? module catch _ => pure none
     return edit?.map (s!"import {module}, for {name}", ·)
