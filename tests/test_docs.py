@@ -19,7 +19,8 @@ from workspace import CHECKOUT, Workspace, problems, shown_names
 
 # The others measure, train, need a blueprint, or change the server. They are only parsed.
 RUN = {"check", "doctor", "graph", "index", "prove", "search", "select", "status"}
-NEEDS_MORE = re.compile(r"mathlib|\.jsonl|--informal|--strategy (?!auto)|cluster|ray", re.I)
+# So are those that need Mathlib, data, a model or a cluster, or that export all of Lean.
+NEEDS_MORE = re.compile(r"(?i)mathlib|\.jsonl|--informal|--strategy (?!auto)|cluster|leandojo")
 # It stands in for each file of the reader's. The examples point at line 12.
 WORK = "\n" * 11 + "theorem work (a b : Nat) : a + b = b + a := by sorry\n"
 
@@ -93,7 +94,7 @@ def test_commands_and_options_exist(capsys):
             if program == "make":
                 assert set(words) <= set(targets), page
             elif program.endswith("python") and words[0].endswith(".py"):
-                assert (CHECKOUT / words[0]).exists(), page
+                assert (CHECKOUT / words[0]).exists(), (page, words)
         # Running text has synopses, which cannot be parsed.
         for code in inline(page, "code_inline"):
             if named := re.match(r"daps ([a-z]+)\b", code.content):
@@ -113,7 +114,8 @@ def test_a_command_runs(example, in_demo, monkeypatch, capsys):
     with pytest.raises(SystemExit) as ending:
         main()
     printed = capsys.readouterr()
-    assert not ending.value.code and printed.out, printed
+    # The demo's calls of DAPS are findings.
+    assert ending.value.code == (example[0] == "check") and printed.out, printed
 
 
 @for_each(lambda page: blocks(page, "python"))

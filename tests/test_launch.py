@@ -13,7 +13,7 @@ import psutil
 import pytest
 from daps.server.discovery import ServerFiles
 from fakes import SilentServer
-from workspace import CHECKOUT, problems, shown_names
+from workspace import BORROWED_LOOPS, CHECKOUT, problems, shown_names
 
 QUERY = "example (a b : Nat) : a * b = b * a := by daps_select 4; sorry\n"
 
@@ -75,11 +75,10 @@ def test_no_python_names_the_cause_and_the_remedy(alone, scripts, cause):
 
 
 def test_uv_alone_is_enough(alone):
-    """A query would wait for a new installation to compile its loops: `make stress` asks one."""
     path = path_with(alone.folder, daps="echo daps 0.0.1", uv=f'exec {shutil.which("uv")} "$@"')
     python = Path(sys.executable).resolve().parent
-    variables = {"PATH": f"{path}:{python}:/usr/bin:/bin", "PYTHONPATH": "", "UV_SYSTEM_CERTS": "1"}
-    messages = alone.run("import Daps\n#daps_status", **variables)
+    variables = {"PATH": f"{path}:{python}:/usr/bin:/bin", "UV_SYSTEM_CERTS": "1"}
+    messages = alone.run(f"import Daps\n{QUERY}", **variables, **BORROWED_LOOPS)
     assert not problems(messages)
     assert not alone.client.status()["model"].startswith(str(CHECKOUT))
 

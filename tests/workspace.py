@@ -14,6 +14,11 @@ from daps import Client
 from lsp import Editor
 
 CHECKOUT = Path(__file__).resolve().parents[1]
+# For a DAPS that is installed elsewhere.
+BORROWED_LOOPS = {
+    "PYTHONPATH": str(CHECKOUT / "tests/borrowing"),
+    "NUMBA_CACHE_LOCATOR_CLASSES": "borrowed_loops.Locator",
+}
 
 # Reports what the registered selector says about the goal, as JSON.
 ASK = """

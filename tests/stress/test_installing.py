@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from workspace import CHECKOUT, Workspace, report
+from workspace import BORROWED_LOOPS, CHECKOUT, Workspace, report
 
 PYTHON = Path(sys.base_prefix, "bin", "python3")
 LIBRARY = "theorem swap (a b : Nat) : a * b + 7 = 7 + b * a := by grind\n"
@@ -28,7 +28,7 @@ class Stranger(Workspace):
         self.venv = folder / "venv"
         path = [self.venv / "bin", programs, Path(self.lean).parent, PYTHON.parent, os.defpath]
         self.environment = {k: v for k, v in self.environment.items() if not k.startswith("PYTHON")}
-        self.environment |= {
+        self.environment |= BORROWED_LOOPS | {
             "PATH": os.pathsep.join(map(str, path)),
             "UV_TOOL_DIR": str(folder / "tools"),
             "UV_TOOL_BIN_DIR": str(programs),
@@ -104,13 +104,16 @@ def test_it_installs_selects_and_names_a_missing_extra(stranger, sources, instal
 
 
 def test_one_require_from_git_starts_the_server_through_uv(stranger, sources):
+    """This one compiles its own loops."""
+    for name in BORROWED_LOOPS:
+        del stranger.environment[name]
     (stranger.folder / "lakefile.toml").unlink()
     required = f'require daps from git "{sources["git"].removeprefix("git+")}" @ "main"'
     stranger.write(
         {
             "lakefile.lean": f"import Lake\nopen Lake DSL\npackage lib\n{required}\n"
             "@[default_target] lean_lib Lib\n",
-            # The first start installs packages and compiles loops, which a build does not await.
+            # A busy machine may take minutes to install the packages.
             "Lib.lean": f"import Daps\nset_option daps.timeout 900000\n{LIBRARY}"
             f"example : {GOAL} := by daps_select 3; daps_hammer (seconds := 60)\n",
         }
@@ -127,7 +130,7 @@ def test_one_require_from_git_starts_the_server_through_uv(stranger, sources):
 
 @pytest.fixture(scope="module")
 def regular(tmp_path_factory, shared_home):
-    """Keeps DAPS itself installed, and so its compiled loops, while extras come and go."""
+    """Keeps the base installed while extras come and go."""
     yield from visit(tmp_path_factory.mktemp("regular"), shared_home)
 
 
