@@ -38,13 +38,15 @@ def request (connection : Connection) (method : String) (params : Array (String 
     WireM Value := do
   let message := Value.map #[("protocol", .nat protocolVersion), ("token", connection.token),
     ("method", .str method), ("params", .map params)]
-  match Value.decode (← Zmtp.exchange connection.socket message.encode) with
-  | .error cause => throw (.broken s!"the reply is not MessagePack: {cause}")
+  let limit := if connection.token matches .nil then Zmtp.maxStrangerSize else Zmtp.maxMessageSize
+  match Value.decode (← Zmtp.exchange connection.socket message.encode limit) with
+  | .error cause => throw (.broken s!"the reply cannot be read: {cause}")
   | .ok reply =>
     match reply.field "error", reply.field "result" with
-    | .nil, .nil => throw (.broken "the reply has no result")
-    | .nil, result => return result
-    | error, _ => throw (.refused (error.field "code").asString (error.field "message").asString)
+    | .nil, result@(.map _) => return result
+    | error@(.map _), _ =>
+      throw (.refused (error.field "code").asString (error.field "message").asString)
+    | _, _ => throw (.broken "the reply has no result")
 
 private def readConnectionFile : IO (UInt16 × ByteArray) := do
   let text ← IO.FS.readFile ((← home) / "servers" / version / "connection.json")

@@ -63,13 +63,27 @@ partial def encode (value : Value) (out : ByteArray := .empty) : ByteArray :=
       (pushHeader out 0xdf fields.size)
   | .encoded bytes => out ++ bytes
 
-private abbrev Decoder := ReaderT ByteArray (EStateM String Nat)
+private def maxDepth : Nat := 64
+
+/-- Decoding is interpreted and cannot be cancelled, so the items of a message are limited too. -/
+private def maxItems : Nat := 1048576
+
+private structure Cursor where
+  position : Nat := 0
+  /-- How many items the arrays and maps so far have announced. -/
+  items : Nat := 0
+
+private abbrev Decoder := ReaderT ByteArray (EStateM String Cursor)
 
 private def advance (size : Nat) : Decoder Nat := do
-  let start ← get
+  let start := (← get).position
   if start + size > (← read).size then throw "the message is cut short"
-  set (start + size)
+  modify ({ · with position := start + size })
   return start
+
+private def announce (count : Nat) : Decoder Unit := do
+  modify fun cursor => { cursor with items := cursor.items + count }
+  if (← get).items > maxItems then throw s!"the message has more than {maxItems} items"
 
 private def word (width : Nat) : Decoder UInt64 := do
   return readBigEndian (← read) (← advance width) width
@@ -83,7 +97,7 @@ private def text (size : Nat) : Decoder Value := do
   return .str text
 
 private partial def next (depth : Nat) : Decoder Value := do
-  if depth > 64 then throw "the message is nested too deeply"
+  if depth > maxDepth then throw s!"the message is nested more than {maxDepth} deep"
   let tag := (← word 1).toNat
   if tag < 0x80 then return .int tag
   if tag < 0x90 then return ← fields (tag - 0x80)
@@ -106,10 +120,12 @@ private partial def next (depth : Nat) : Decoder Value := do
   | _ => throw s!"the type {tag} is not supported"
 where
   items (size : Nat) : Decoder Value := do
+    announce size
     let mut out := #[]
     for _ in [:size] do out := out.push (← next (depth + 1))
     return .array out
   fields (size : Nat) : Decoder Value := do
+    announce size
     let mut out := #[]
     for _ in [:size] do
       let .str key ← next (depth + 1) | throw "a map key is not a string"
@@ -118,8 +134,9 @@ where
 
 /-- Decodes exactly one value. -/
 def decode (bytes : ByteArray) : Except String Value :=
-  match next 0 bytes 0 with
-  | .ok value stop => if stop == bytes.size then .ok value else .error "bytes follow the message"
+  match next 0 bytes {} with
+  | .ok value cursor =>
+    if cursor.position == bytes.size then .ok value else .error "bytes follow the message"
   | .error cause _ => .error cause
 
 /-- A natural number. -/

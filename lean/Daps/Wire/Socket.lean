@@ -42,6 +42,13 @@ def withTimeout {α} (milliseconds : Nat) (action : WireM α) : WireM α := do
   let deadline := (← IO.monoMsNow) + milliseconds
   withReader ({ · with deadline }) action
 
+/-- Fails if the deadline has passed, or the caller is cancelled. -/
+def checkLimits : WireM Unit := do
+  let limits ← read
+  if let some cancelled := limits.cancelled? then
+    if ← IO.hasFinished cancelled then throw .cancelled
+  if (← IO.monoMsNow) > limits.deadline then throw .timeout
+
 /-- Waits for a task, until the deadline or cancellation. -/
 def await {α} (task : Task α) : WireM α := do
   if ← IO.hasFinished task then return task.get

@@ -101,6 +101,11 @@ def _analyse(
     return total
 
 
+def _within_limit(statement: bytes) -> bytes:
+    """One huge lemma must not cost its module or file the others."""
+    return statement if len(statement) <= terms.MAX_TERM_BYTES else bytes([terms.UNKNOWN])
+
+
 def to_columns(
     records: Sequence[Record], module: str = "", definitions: Array | None = None
 ) -> Columns:
@@ -114,7 +119,7 @@ def to_columns(
     runs = [
         run
         for record, name in zip(records, names, strict=True)
-        for run in (record.statement, name.encode())
+        for run in (_within_limit(record.statement), name.encode())
     ]
     text = _ragged("text", runs)
     sizes, counts = np.zeros(len(records), np.uint16), np.zeros(len(records), np.uint32)

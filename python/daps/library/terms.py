@@ -13,6 +13,8 @@ LITERAL, SORT, PROP, UNKNOWN, ON_TYPE, EQUATION, CONNECTIVE, NUMERAL = range(8, 
 # the row that binds a variable.
 SYMBOL, TYPE, END, BINDER = range(4)
 TAG_MASK = 15
+# Lean's budgets let only a statement with tens of thousands of binders pass this.
+MAX_TERM_BYTES = 128 << 10
 
 
 @jit

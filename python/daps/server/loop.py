@@ -9,7 +9,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-import msgpack
 import zmq
 from filelock import Timeout
 
@@ -18,8 +17,10 @@ from daps.rank.model import Model
 from daps.release import PROTOCOL, VERSION
 from daps.server.discovery import Address, ServerFiles
 from daps.server.http.listeners import Listeners
-from daps.server.protocol import MAX_MESSAGE_BYTES, Fields, Gate, field
+from daps.server.messages import MAX_MESSAGE_BYTES, packed
+from daps.server.protocol import QUEUED_MESSAGES, Fields, Gate, field
 from daps.server.service import Service
+from daps.server.shapes import check_params
 
 if TYPE_CHECKING:
     from daps.server.proving import Provers
@@ -28,12 +29,16 @@ _log = logging.getLogger(__name__)
 _WAITING_POLL_MS = 2
 _IDLE_POLL_MS = 500
 _TIDY_SECONDS = 60
+_MAX_ERROR_CHARACTERS = 100_000
 MAX_BATCH = 64
 
 
 class _Request(NamedTuple):
+    """One that is well formed, and is part of a login or has the token."""
+
     route: list[bytes]
-    body: Fields
+    method: str
+    params: Fields
     arrived: float
 
 
@@ -63,15 +68,9 @@ class _Loop:
         return self._provers.relay(params, arrived)
 
     def _dispatch(self, request: _Request) -> Fields | None:
-        protocol = field(request.body, "protocol", int)
-        if protocol != PROTOCOL:
-            message = f"this server speaks protocol {PROTOCOL}, not {protocol}. Run `daps stop`"
-            raise DapsError(message, "protocol")
-        method, params = field(request.body, "method", str), field(request.body, "params", dict, {})
+        method, params = request.method, request.params
         if method in ("hello", "login"):
             return self.gate.hello(params) if method == "hello" else self.gate.login(params)
-        if not self.gate.admits(request.body):
-            raise DapsError("log in first", "unauthorized")
         self.last_used = time.monotonic()
         if method == "stop":
             self.stopping = True
@@ -93,41 +92,63 @@ class _Loop:
             raise DapsError(f"there is no method `{method}`", "bad_request")
         return handlers[method](params, request.arrived)
 
+    def _refuse(self, route: list[bytes], error: Exception) -> None:
+        if isinstance(error, DapsError):
+            code, message = error.code, str(error)
+        else:
+            _log.error("a request failed", exc_info=error)
+            code = "internal"
+            message = f"the server failed ({error!r}). `daps doctor` shows where its log is"
+        # It may quote a field of any length.
+        refusal = {"error": {"code": code, "message": message[:_MAX_ERROR_CHARACTERS]}}
+        self.socket.send_multipart([*route, packed(refusal, "reply")])
+
     def _answer(self, request: _Request) -> None:
         try:
-            result = self._dispatch(request)
-            if result is None:
+            if (result := self._dispatch(request)) is None:
                 self.waiting.append(request)
-                return
-            reply = {"result": result}
-        except DapsError as error:
-            reply = {"error": {"code": error.code, "message": str(error)}}
+            else:
+                self.socket.send_multipart([*request.route, packed({"result": result}, "reply")])
         except Exception as error:
-            _log.exception("a request failed")
-            message = f"the server failed ({error!r}). `daps doctor` shows where its log is"
-            reply = {"error": {"code": "internal", "message": message}}
-        self.socket.send_multipart([*request.route, msgpack.packb(reply)])
+            self._refuse(request.route, error)
 
-    def _receive(self) -> _Request:
-        *route, message = self.socket.recv_multipart()
+    def _checked(self, route: list[bytes], content: bytes) -> _Request:
+        body = self.gate.read(content)
+        if (protocol := field(body, "protocol", int)) != PROTOCOL:
+            message = f"this server speaks protocol {PROTOCOL}, not {protocol}. Run `daps stop`"
+            raise DapsError(message, "protocol")
+        method, params = field(body, "method", str), field(body, "params", dict, {})
+        if method not in ("hello", "login"):
+            if not self.gate.admits(body):
+                raise DapsError("log in first", "unauthorized")
+            check_params(method, params)
+        return _Request(route, method, params, time.monotonic())
+
+    def _receive(self) -> _Request | None:
+        """None if it was refused at once, so that nothing of it is kept."""
+        route, content = [self.socket.recv()], self.socket.recv()
+        if not content and self.socket.get(zmq.RCVMORE):
+            # A REQ socket puts an empty frame first, and wants it back.
+            route, content = [*route, content], self.socket.recv()
         try:
-            body = msgpack.unpackb(message)
-        except ValueError, TypeError:
-            body = None
-        return _Request(route, body if isinstance(body, dict) else {}, time.monotonic())
+            if self.socket.get(zmq.RCVMORE):
+                while self.socket.get(zmq.RCVMORE):
+                    self.socket.recv(copy=False)
+                raise DapsError("a request is one frame", "bad_request")
+            return self._checked(route, content)
+        except Exception as error:
+            self._refuse(route, error)
+            return None
 
     def step(self) -> None:
         arrived: list[_Request] = []
         patience = _WAITING_POLL_MS if self.waiting else _IDLE_POLL_MS
-        while len(arrived) < MAX_BATCH and self.socket.poll(0 if arrived else patience):
-            arrived.append(self._receive())
-        selects = [
-            request.body["params"]
-            for request in arrived
-            if request.body.get("method") == "select"
-            and isinstance(request.body.get("params"), dict)
-            and self.gate.admits(request.body)
-        ]
+        for count in range(MAX_BATCH):
+            if not self.socket.poll(0 if count else patience):
+                break
+            if request := self._receive():
+                arrived.append(request)
+        selects = [request.params for request in arrived if request.method == "select"]
         requests, self.waiting = self.waiting + arrived, []
         with self.turn:
             self.service.foresee(selects)
@@ -146,7 +167,7 @@ def serve(
         raise DapsError(f"a DAPS {VERSION} server is running already. See `daps status`") from None
     with running, zmq.Context() as context, context.socket(zmq.ROUTER) as socket:
         files.connection.unlink(missing_ok=True)
-        socket.linger, socket.maxmsgsize = 200, MAX_MESSAGE_BYTES
+        socket.linger, socket.maxmsgsize, socket.rcvhwm = 200, MAX_MESSAGE_BYTES, QUEUED_MESSAGES
         socket.bind("tcp://127.0.0.1:*")
         loop = _Loop(socket, Gate(), Service(files.home, Model.load(model), device), files.home)
         if http:

@@ -2,19 +2,26 @@
 
 import hmac
 import secrets
-from typing import Any
+from contextlib import suppress
 
-import msgpack
 import zmq
 
 from daps.errors import DapsError
 from daps.release import PROTOCOL
 from daps.server.discovery import Address
+from daps.server.messages import MAX_MESSAGE_BYTES, MAX_STRANGER_BYTES, packed, token_in, unpacked
+from daps.server.messages import Fields as Fields
 
-MAX_MESSAGE_BYTES = 256 << 20
+# From one peer. libzmq would hold 1000, and a connection has one request under way.
+QUEUED_MESSAGES = 2
 _NONCE_BYTES = 16
 _MAX_CHALLENGES = 4096
-Fields = dict[str, Any]
+_MAX_MILLISECONDS = 2**31 - 1
+_GONE = "the connection to the server is closed. Try again; if this goes on, run `daps doctor`"
+
+
+class _NoReply(DapsError):
+    """The peer is silent, or gone."""
 
 
 def field[Value](
@@ -62,42 +69,90 @@ class Gate:
         token = request.get("token")
         return isinstance(token, bytes) and hmac.compare_digest(token, self._token)
 
+    def read(self, content: bytes) -> Fields:
+        """A request. Of a stranger's, only a short one is unpacked."""
+        if len(content) > MAX_STRANGER_BYTES and not self.admits({"token": token_in(content)}):
+            raise DapsError("log in first", "unauthorized")
+        return unpacked(content)
+
 
 class Connection:
-    """A client's side: logged in to a server that has proved itself."""
+    """A client's side: logged in to a server that has proved itself. It is for one thread."""
 
     def __init__(self, address: Address, timeout: float) -> None:
+        self._milliseconds = int(min(1000 * timeout, _MAX_MILLISECONDS))
         self._socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.DEALER)
         self._socket.set(zmq.LINGER, 0)
-        self._socket.set(zmq.RCVTIMEO, int(1000 * timeout))
-        self._socket.set(zmq.SNDTIMEO, int(1000 * timeout))
+        self._socket.set(zmq.MAXMSGSIZE, MAX_MESSAGE_BYTES)
+        self._socket.set(zmq.RCVHWM, QUEUED_MESSAGES)
         # A new connection could reach a stranger on a dead server's port.
         self._socket.set(zmq.RECONNECT_IVL, -1)
-        self._socket.connect(f"tcp://127.0.0.1:{address.port}")
-        self._token = None
-        ours = secrets.token_bytes(_NONCE_BYTES)
-        hello = self.request("hello", nonce=ours)
-        theirs, proof = field(hello, "nonce", bytes), field(hello, "proof", bytes)
-        if not hmac.compare_digest(proof, _proof(address.secret, b"server", ours, theirs)):
+        # The socket itself gives no sign that its peer is gone. pyzmq would name the monitor after
+        # a descriptor, and descriptors are reused.
+        events, watched = zmq.EVENT_DISCONNECTED | zmq.EVENT_CLOSED, secrets.token_hex(8)
+        self._hang_ups = self._socket.get_monitor_socket(events, f"inproc://{watched}")
+        self._token: bytes | None = None
+        try:
+            self._socket.connect(f"tcp://127.0.0.1:{address.port}")
+            self._log_in(address)
+        except BaseException:
             self.close()
-            raise DapsError(f"the process on port {address.port} is not the DAPS server")
+            raise
+
+    def _log_in(self, address: Address) -> None:
+        ours = secrets.token_bytes(_NONCE_BYTES)
+        stranger = DapsError(f"the process on port {address.port} is not the DAPS server")
+        try:
+            hello = self.request("hello", nonce=ours)
+            theirs, proof = field(hello, "nonce", bytes), field(hello, "proof", bytes)
+        except DapsError as error:
+            # A stranger's own words are not shown.
+            raise (error if isinstance(error, _NoReply) else stranger) from None
+        if not hmac.compare_digest(proof, _proof(address.secret, b"server", ours, theirs)):
+            raise stranger
         proof = _proof(address.secret, b"client", ours, theirs)
-        self._token = self.request("login", nonce=theirs, proof=proof)["token"]
+        self._token = field(self.request("login", nonce=theirs, proof=proof), "token", bytes)
+
+    def _exchange(self, content: bytes) -> bytes:
+        poller = zmq.Poller()
+        for socket in (self._socket, self._hang_ups):
+            poller.register(socket, zmq.POLLIN)
+        # It fails only if the peer is gone.
+        with suppress(zmq.Again):
+            self._socket.send(content, zmq.DONTWAIT)
+            if not (ready := dict(poller.poll(self._milliseconds))):
+                raise _NoReply("the server does not answer. Run `daps stop`", "timeout")
+            if self._socket in ready:
+                reply = self._socket.recv(zmq.DONTWAIT)
+                is_long = not self._token and len(reply) > MAX_STRANGER_BYTES
+                if is_long or self._socket.get(zmq.RCVMORE):
+                    raise DapsError("the server's reply is too long, or not one frame")
+                return reply
+        raise _NoReply(_GONE, "disconnected")
 
     def request(self, method: str, **params: object) -> Fields:
+        if self._socket.closed:
+            raise _NoReply(_GONE, "disconnected")
         message = {"protocol": PROTOCOL, "token": self._token, "method": method, "params": params}
+        content = packed(message, "request")
         try:
-            self._socket.send(msgpack.packb(message))
-            reply = msgpack.unpackb(self._socket.recv())
-        except zmq.ZMQError:
+            reply = unpacked(self._exchange(content))
+        except BaseException:
+            # After Ctrl-C too, the late reply could be taken for the next.
             self.close()
-            raise DapsError("the server does not answer. Run `daps stop`", "timeout") from None
-        if "error" in reply:
-            raise DapsError(reply["error"]["message"], reply["error"]["code"])
-        return field(reply, "result", dict)
+            raise
+        match reply:
+            case {"error": {"code": str(code), "message": str(text)}}:
+                raise DapsError(text, code)
+            case {"result": dict(result)}:
+                return result
+        raise DapsError("the server's reply has no result")
 
     def close(self) -> None:
-        self._socket.close()
+        if not self._socket.closed:
+            self._socket.disable_monitor()
+            self._hang_ups.close(linger=0)
+            self._socket.close()
 
     def __enter__(self) -> Connection:
         return self
