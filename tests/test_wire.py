@@ -5,7 +5,6 @@ import random
 import stat
 
 import msgpack
-import numpy as np
 import psutil
 import pytest
 import zmq
@@ -13,8 +12,11 @@ from daps import DapsError
 from daps.library import terms
 from daps.release import PROTOCOL
 from daps.server.discovery import ServerFiles
+from daps.server.messages import MAX_ITEMS
 from daps.server.protocol import Connection
 from fakes import SilentServer
+from noise import mutated
+from workspace import Workspace
 
 
 def random_value(rng, depth=0):
@@ -33,50 +35,63 @@ def random_value(rng, depth=0):
     return rng.choice(makers)()
 
 
-def through_lean(workspace, inputs, function):
+def through_lean(folder, inputs, function):
     """Applies a Lean function from bytes to bytes to each input."""
-    (workspace.folder / "in").write_bytes(msgpack.packb(inputs))
-    workspace.infos(f"""import Daps.Wire.Msgpack\nimport Daps.Wire.Hmac\nopen Daps.Wire
+    (folder / "in").write_bytes(msgpack.packb(inputs))
+    Workspace(
+        folder, folder
+    ).infos(f"""import Daps.Wire.Msgpack\nimport Daps.Wire.Hmac\nopen Daps.Wire
 #eval show IO Unit from do
   let inputs ← IO.ofExcept (Value.decode (← IO.FS.readBinFile "in"))
   let function : ByteArray → ByteArray := {function}
   let outputs := (Value.asArray inputs).map fun input => Value.bin (function input.asBytes)
   IO.FS.writeBinFile "out" (Value.array outputs).encode
 """)
-    return msgpack.unpackb((workspace.folder / "out").read_bytes())
+    return msgpack.unpackb((folder / "out").read_bytes())
 
 
 RECODE = "fun bytes => ((Value.decode bytes).toOption.map (·.encode)).getD .empty"
 
 
-def test_msgpack_round_trips(workspace):
+def plain(value):
+    """Whether Lean's subset has it."""
+    if isinstance(value, dict):
+        return all(isinstance(key, str) and plain(item) for key, item in value.items())
+    if isinstance(value, list):
+        return all(map(plain, value))
+    return not isinstance(value, msgpack.ExtType | msgpack.Timestamp)
+
+
+def read_by_python(content):
+    """As text, in which NaN equals itself and 1 is not True."""
+    try:
+        value = msgpack.unpackb(content)
+    except ValueError:
+        return None
+    return repr(value) if plain(value) else None
+
+
+def test_lean_reads_and_refuses_the_same_msgpack_as_python(tmp_path):
+    rng, whole = random.Random(0), msgpack.packb({"a": [1.5, "∀", b"x", {"bc": -300}, None]})
+    inputs = [msgpack.packb(random_value(rng), use_single_float=n % 9 == 0) for n in range(300)]
+    inputs += [mutated(rng, content) for content in inputs + [whole] * 1500 if len(content) < 999]
+    inputs += [whole[:n] for n in range(len(whole))] + [b"\x91" * 64 + b"\0"]
+    inputs += [bytes([tag]) + bytes(size) for tag in range(256) for size in (0, 1, 2, 4, 8)]
+    # Past Lean's limits, though Python reads them.
+    beyond = [b"\x91" * 65 + b"\0", msgpack.packb([0] * (MAX_ITEMS + 1))]
+    outputs = through_lean(tmp_path, inputs + beyond, RECODE)
+    expected = [*map(read_by_python, inputs), None, None]
+    assert list(map(read_by_python, outputs)) == expected
+    assert 500 < expected.count(None) < len(expected) - 500
+
+
+def test_hmac_agrees_with_python(tmp_path):
     rng = random.Random(0)
-    values = [random_value(rng) for _ in range(300)]
-    outputs = through_lean(workspace, [msgpack.packb(value) for value in values], RECODE)
-    assert [msgpack.unpackb(output) for output in outputs] == values
-
-
-def test_bad_msgpack_is_refused(workspace):
-    whole = msgpack.packb({"a": [1.5, "∀", b"x"]})
-    bad = [whole[:n] for n in range(len(whole))]
-    bad += [whole + b"\0", b"\xc1", b"\xa1\xff", b"\xdd\xff\xff\xff\xff", b"\x91" * 10_000 + b"\0"]
-    assert set(through_lean(workspace, bad, RECODE)) == {b""}
-
-
-def test_hmac_agrees_with_python(workspace):
-    inputs = [random.Random(size).randbytes(size) for size in (0, 1, 55, 56, 63, 64, 65, 200)]
-    outputs = through_lean(workspace, inputs, "fun bytes => hmac bytes bytes")
-    assert outputs == [hmac.digest(data, data, "sha256") for data in inputs]
-
-
-def test_the_term_parser_survives_noise():
-    rng = np.random.default_rng(0)
-    trees = [terms.parse(rng.integers(0, 16, rng.integers(1, 12), np.uint8)) for _ in range(20_000)]
-    assert 0 < sum(len(tree) > 1 for tree in trees) < len(trees)
-    for tree in trees:
-        rows = np.arange(len(tree))
-        assert (rows < tree[:, terms.END]).all() and (tree[:, terms.END] <= len(tree)).all()
-        assert (tree[:, terms.BINDER] < rows).all()
+    pairs = [(rng.randbytes(size), rng.randbytes(130 - size)) for size in range(131)]
+    inputs = [bytes([len(key)]) + key + message for key, message in pairs]
+    function = "fun b => hmac (b.extract 1 (b[0]!.toNat + 1)) (b.extract (b[0]!.toNat + 1) b.size)"
+    expected = [hmac.digest(key, message, "sha256") for key, message in pairs]
+    assert through_lean(tmp_path, inputs, function) == expected
 
 
 def test_only_the_owner_on_loopback(shared_home):

@@ -33,9 +33,10 @@ class Position:
         if source.suffix != ".lean":
             raise DapsError(f"{self.file} is not a .lean file")
         try:
-            text = source.read_bytes().decode("utf-8-sig") if self.text is None else self.text
+            text = source.read_bytes().decode() if self.text is None else self.text
         except (OSError, ValueError) as error:
             raise DapsError(f"cannot read {source}: {error}") from error
+        text = text.removeprefix("\ufeff")
         lines = text.split("\n")
         if not 1 <= self.line <= len(lines):
             raise DapsError(f"{self.file} has lines 1 to {len(lines)}, and no line {self.line}")
@@ -68,7 +69,7 @@ def described(goal: str | TacticState, is_lenient: bool) -> dict[str, Any]:
     if head := _DECLARATION_HEAD.match(text):
         return fields | {"statement": text[head.end() :], "isSignature": True, "name": head["name"]}
     # Inside a line, a turnstile is the project's own notation.
-    if not isinstance(goal, str) or re.search(r"^\s*⊢", text, re.MULTILINE):
+    if not isinstance(goal, str) or re.search(r"^[^\S\n]*⊢", text, re.MULTILINE):
         named = ["✝" not in name for names, _ in split_state(text)[0] for name in names]
         return fields | {
             "statement": statement_of(text),

@@ -61,7 +61,7 @@ def read_corpus(path: Path) -> list[Blueprint]:
                 problems = tuple(Problem(**problem) for problem in record["problems"])
                 name, macros = str(record["project"]), dict(record["macros"])
                 projects.append((Blueprint(name, path.parent, (), problems, macros, (path,)), []))
-            except (ValueError, LookupError, TypeError) as error:
+            except (ValueError, LookupError, TypeError, RecursionError) as error:
                 raise DapsError(
                     f"{path}:{number}: this is no record of `daps blueprint --output` ({error!r})"
                 ) from error

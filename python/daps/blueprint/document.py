@@ -13,7 +13,10 @@ from daps.blueprint.preamble import DECLARATIONS, Preamble
 
 _HEADINGS = ("part", "chapter", "section", "subsection", "subsubsection")
 _HIDDEN = re.compile(r"comment|[vV]erbatim\*?|lstlisting|minted|filecontents\*?")
+# Of files, and of environments.
 _MAX_DEPTH = 64
+# Titles and docstrings within each other.
+_MAX_INNER_TEXTS = 16
 # Told of each `\inputleannode` and `\inputleanmodule`, with its argument.
 OnLean = Callable[["Document", str, str, Place], None]
 
@@ -39,6 +42,7 @@ class Document:
         self._headings: dict[int, str] = {}
         self._reading: list[Path] = []
         self._read: set[Path] = set()
+        self._depth = 0
         # For each open conditional, whether an `\else` starts a hidden branch.
         self._conditionals: list[bool] = []
         self._has_ended = False
@@ -65,13 +69,20 @@ class Document:
         self._reading.pop()
 
     def read(self, text: str, start: Place) -> None:
+        if self._depth - len(self._reading) > _MAX_INNER_TEXTS:
+            self._files.report(
+                start, f"this stands within more than {_MAX_INNER_TEXTS} other texts"
+            )
+            return
+        self._depth += 1
         cursor = Cursor(text, start, self._files)
         for prose, command in cursor.commands(self._stops):
             self._write(prose)
             if command:
                 self._handlers.get(command, self._conditional)(cursor, command)
             if self._has_ended:
-                return
+                break
+        self._depth -= 1
 
     def finish(self) -> None:
         """Ends the LaTeX. Meanings may still be read afterwards."""
@@ -119,6 +130,8 @@ class Document:
             kind = "proof" if "proof" in name.lower() else name
         if _HIDDEN.fullmatch(name):
             cursor.skip_environment(name)
+        elif len(self._scopes) > _MAX_DEPTH:
+            cursor.report(f"more than {_MAX_DEPTH} environments are open here")
         elif kind:
             # One that lacks its end must not swallow the rest of the document.
             outer = self._scopes[-1]
@@ -218,7 +231,7 @@ class Document:
 
     def _literal(self, cursor: Cursor, command: str) -> None:
         """A % or a command in here is only text."""
-        cursor.take(r"\{[^{}\n]*\}|\*?(?:\[.*?\])?([^\s{a-zA-Z]).*?\1")
+        cursor.take(r"\{[^{}\n]*\}|\*?(?:\[[^\[\]\n]*\])?([^\s{a-zA-Z]).{0,999}?\1")
         self._write(cursor.consumed)
 
     def _conditional(self, cursor: Cursor, command: str) -> None:

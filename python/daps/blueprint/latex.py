@@ -39,6 +39,8 @@ class Cursor:
         self._files, self._place = files, Lines(text, start).place
         self._command = 0
         self._open_braces: list[int] = []
+        # Each group that is never closed may be searched to the end of the text.
+        self._spare_tokens = 2 * len(text) + 1000
 
     @property
     def place(self) -> Place:
@@ -134,7 +136,8 @@ class Cursor:
         closer = "}" if opener == "{" else "]"
         position, depth = self.position + 1, 0
         pieces: list[str] = []
-        while True:
+        while self._spare_tokens:
+            self._spare_tokens -= 1
             try:
                 token = self._walker.get_token(position, environments=False)
             except LatexWalkerError, IndexError:
@@ -150,6 +153,10 @@ class Cursor:
                 return None
             pieces.append(self.text[position : token.pos if token.tok == "comment" else end])
             position = end
+        if self.position < len(self.text):
+            self.report("so many brackets are never closed that the rest of the file is not read")
+            self.position = len(self.text)
+        return ""
 
     def is_annotated(self) -> bool:
         """Whether a blueprint macro comes before any environment begins or ends."""

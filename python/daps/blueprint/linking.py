@@ -1,12 +1,12 @@
 """Turns drafts into nodes: gives each proof to its statement, and resolves the labels."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 
 from daps.blueprint.drafts import Draft, Reference, comma_separated
 from daps.blueprint.files import Files
-from daps.blueprint.nodes import Node, Status, is_definition
+from daps.blueprint.nodes import Node, Place, Status, is_definition
 
 _PROOF_OF = re.compile(r"(?:proof )?of\s*\w*[\s~]*\\(?:[cC]|auto)?ref\{([^{}]*)\}", re.IGNORECASE)
 _MAX_COMMAS = 8
@@ -21,6 +21,7 @@ class _Linker:
         self._files, self._graph_kinds = files, graph_kinds
         self._statements = [draft for draft in drafts if not draft.is_proof]
         self._owners: dict[str, Draft] = {}
+        self._unlabelled = Counter[Place]()
         self._labels = {draft: self._claim_labels(draft) for draft in self._statements}
         self._proofs: dict[Draft, list[Draft]] = defaultdict(list)
         for proof in drafts:
@@ -41,7 +42,8 @@ class _Linker:
                 first = "{}:{}".format(*owner.place)
                 self._files.report(place, f"the label '{label}' is taken already, at {first}")
         if not labels:
-            labels = ["{}:{}".format(*draft.place)]
+            labels = ["{}:{}".format(*draft.place) + "'" * self._unlabelled[draft.place]]
+            self._unlabelled[draft.place] += 1
             while self._owners.setdefault(labels[0], draft) is not draft:
                 labels[0] += "'"
         return list(dict.fromkeys(labels))

@@ -15,7 +15,9 @@ _DOCSTRING = "\x02 *\x03"
 _TEXT = re.compile(rf'{_DOCSTRING}|" *"')
 _NAME = r"(?:«[^»\n]*»|[^\s()\[\]{}⦃⟨,:\"«\x02.-])+"
 _DOTTED = rf"{_NAME}(?:\.{_NAME})*"
-_MODIFIERS = r"(?:(?:private|protected|public|noncomputable|partial|unsafe|nonrec|meta|scoped)\s+)*"
+_MODIFIERS = (
+    r"(?:(?:private|protected|public|noncomputable|partial|unsafe|nonrec|meta|scoped)\s+){0,6}"
+)
 _KEYWORDS = (
     r"theorem|lemma|def|abbrev|instance|structure|class(?:\s+inductive|\s+abbrev)?|inductive"
     r"|axiom|opaque|irreducible_def|alias"
@@ -33,10 +35,12 @@ _NEXT_COMMAND = re.compile(
     rf"(?:{_KEYWORDS}|example|namespace|section|end|variable|attribute|blueprint_comment)\s)"
     r"|\n(?:open|set_option|local|scoped|notation|macro|syntax|elab|omit|include|#|\x02)"
 )
+_BRACKET = re.compile(r"(?P<next_list>@\[|attribute\s*\[)|[\[\]]")
+_REST_OF_LINE = re.compile(r"\s*[^\n\[]*")
 _ATTRIBUTE = re.compile(r'(?:^|[,=])\s*blueprint\b\s*\??\s*(" *")?')
 _OPTION = re.compile(r"\s*\(\s*(\w+)\s*:=([^()]*)\)")
 _USED = re.compile(rf'(-\s*)?(" *"|{_DOTTED})')
-_USING = re.compile(r"\b(?:sorry|blueprint)_using\s*\[([^\]]*)\]")
+_USING = re.compile(r"\b(?:sorry|blueprint)_using\s*\[([^\[\]]*)\]")
 _SORRY = re.compile(r"\b(?:sorry|sorry_using|admit)\b")
 
 
@@ -115,7 +119,9 @@ class LeanFile:
 
     def _list_end(self, start: int) -> int | None:
         depth = 1
-        for bracket in re.compile(r"[\[\]]").finditer(self._code, start):
+        for bracket in _BRACKET.finditer(self._code, start):
+            if bracket["next_list"]:
+                break
             if not (depth := depth + (1 if bracket[0] == "[" else -1)):
                 return bracket.start()
         return None
@@ -133,7 +139,8 @@ class LeanFile:
             declarations = [_DECLARATION.match(self._code, end + 1)]
             names = [_qualified(namespace, found and found[2]) for found in declarations]
         else:
-            written = re.findall(_DOTTED, self._code[end + 1 :].lstrip().partition("\n")[0])
+            line = _REST_OF_LINE.match(self._code, end + 1)
+            written = re.findall(_DOTTED, line[0] if line else "")
             declarations = [self._declaration_of(name, start) for name in written]
             names = [
                 _qualified(namespace if found else "", name)

@@ -11,11 +11,14 @@ from daps.jit import Array
 from daps.words.terms import pieces, terms_of
 
 _SENTENCE_TOKENS = 64
-_REFERENCE = re.compile(r"\\(?:[A-Za-z]*ref(?!l)[a-z]*|label)\*?\s*(?:\[([^\]]*)\]|\{([^}]*)\})")
-_STRESSED = re.compile(r"\\(?:emph|textbf|textit|term|defn?|em|bf|it)\b\s*\{?([^{}]*)\}")
+# Lengths are bounded, or each opening that is never closed would search to the end.
+_REFERENCE = re.compile(
+    r"\\(?:[A-Za-z]*ref(?!l)[a-z]*|label)\*?\s*(?:\[([^\]]{0,999})\]|\{([^}]{0,999})\})"
+)
+_STRESSED = re.compile(r"\\(?:emph|textbf|textit|term|defn?|em|bf|it)\b\s*\{?([^{}]{0,999}+)\}")
 _FORMULA = re.compile(
-    r"\$\$?([^$]+)\$\$?|\\\[(.+?)\\\]|\\\((.+?)\\\)"
-    r"|\\begin\{(?:equation|align|gather|multline|eqnarray)\*?\}(.+?)\\end\{",
+    r"\$\$?([^$]+)\$\$?|\\\[(.{1,4999}?)\\\]|\\\((.{1,999}?)\\\)"
+    r"|\\begin\{(?:equation|align|gather|multline|eqnarray)\*?\}(.{1,4999}?)\\end\{",
     re.DOTALL,
 )
 # A letter in a font, or an operator's name, is one symbol.

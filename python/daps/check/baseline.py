@@ -32,7 +32,7 @@ def read_baseline(path: str | os.PathLike[str]) -> Baseline:
         return dict(baseline)
     except OSError as error:
         raise DapsError(f"{problem}: {error.strerror}. Make it with --write-baseline") from error
-    except (ValueError, KeyError, TypeError) as error:
+    except (ValueError, KeyError, TypeError, OverflowError, RecursionError) as error:
         raise DapsError(f"{problem}: it is damaged, or no baseline ({error!r})") from error
 
 

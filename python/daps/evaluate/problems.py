@@ -1,6 +1,7 @@
 """Problem sets: JSON lines as in miniF2F's `formal.jsonl`, or a CSV as in IMO-ProofBench."""
 
 import csv
+import io
 import json
 import re
 from collections.abc import Iterator
@@ -12,7 +13,7 @@ from daps.errors import DapsError
 
 _SPLITS = {"held-out": "test", "validation": "valid"}
 # Mathlib wrote `∑ x in s` until 2025.
-_OLD_BIG_OPERATOR = re.compile(r"([∑∏][^,∈]*?) in ")
+_OLD_BIG_OPERATOR = re.compile(r"([∑∏][^,∈∑∏]*?) in ")
 _IMPORT = re.compile(r"^import .*\n", re.MULTILINE)
 _THEOREM = re.compile(f"^{LEAD}{NAMED}", re.MULTILINE)
 
@@ -29,9 +30,11 @@ def _from_lines(path: Path, split: str) -> Iterator[Problem]:
             opened = re.findall(r"^open ([\w. ]+)", entry.get("header", ""), re.MULTILINE)
             header = "".join(f"open {name}\n" for name in " ".join(opened).split())
             header += entry.get("informal_prefix") or ""
+            if not isinstance(entry["name"], str):
+                raise TypeError("the name is no string")
             if split == "all" or entry.get("split") == _SPLITS.get(split, split):
                 yield Problem(entry["name"], f"{header}{statement} sorry\n")
-        except (ValueError, LookupError, TypeError, AttributeError) as error:
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
             raise DapsError(
                 f"{path}, line {number}: no JSON object with `name` and `formal_statement` "
                 f"({error!r})"
@@ -40,9 +43,13 @@ def _from_lines(path: Path, split: str) -> Iterator[Problem]:
 
 def _from_table(path: Path) -> Iterator[Problem]:
     """It has no splits."""
-    lines = path.read_text(encoding="utf-8-sig").lstrip().splitlines(keepends=True)
-    for number, row in enumerate(csv.DictReader(lines), 1):
-        text = _IMPORT.sub("", row.get("Lean Statement") or "").strip()
+    table = csv.reader(io.StringIO(path.read_text(encoding="utf-8-sig")))
+    # Spreadsheets save an empty row as its commas.
+    rows = (row for row in table if "".join(row).strip())
+    heads = [head.strip() for head in next(rows, [])]
+    for number, row in enumerate(rows, 1):
+        cells = dict(zip(heads, row, strict=False))
+        text = _IMPORT.sub("", cells.get("Lean Statement", "")).strip()
         if not (names := _THEOREM.findall(text)):
             raise DapsError(f"{path}, row {number}: no theorem in a column `Lean Statement`")
         yield Problem(names[-1], f"{text}\n")
@@ -50,6 +57,8 @@ def _from_table(path: Path) -> Iterator[Problem]:
 
 def read_problems(path: Path, split: str) -> list[Problem]:
     try:
-        return list(_from_table(path) if path.suffix == ".csv" else _from_lines(path, split))
+        return list(
+            _from_table(path) if path.suffix.lower() == ".csv" else _from_lines(path, split)
+        )
     except (UnicodeError, csv.Error) as error:
         raise DapsError(f"cannot read {path}: {error}") from None

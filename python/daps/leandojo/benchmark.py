@@ -56,7 +56,8 @@ class BenchmarkDataset:
                     for tactic in theorem["traced_tactics"]:
                         _named(tactic), tactic["state_before"].strip()
             path = folder.resolve().parent / "corpus.jsonl"
-            files = [json.loads(line) for line in path.read_bytes().splitlines() if line.strip()]
+            lines = path.read_text(encoding="utf-8-sig").split("\n")
+            files = [json.loads(line) for line in lines if line.strip()]
             last_parts = (p["full_name"] or "" for file in files for p in file["premises"])
             self._bearers = Counter(map(printed.symbol_hash, last_parts))
             try:
@@ -68,7 +69,7 @@ class BenchmarkDataset:
                 f"{path} is missing. Name a split of a LeanDojo Benchmark: a folder with "
                 "train.json, val.json and test.json, beside corpus.jsonl"
             ) from None
-        except (ValueError, LookupError, TypeError, AttributeError) as error:
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
             raise DapsError(f"{path} is not in LeanDojo's format ({error!r})") from error
 
     def _record(self, premise: Mapping[str, Any], uses: Mapping[str, list[str]]) -> Record:

@@ -8,6 +8,8 @@ default a constant goes by the last part of its name, since namespaces are open.
 import re
 import zlib
 from collections.abc import Callable
+from functools import cache
+from itertools import islice
 
 from daps.leandojo.objects import split_state
 from daps.library import terms
@@ -59,6 +61,8 @@ _FREE_VARIABLE = re.compile(r"[^\W\dℕℤℚℝℂ][\d₀-₉'✝]*")
 _MAX_TOKENS = 1500
 _MAX_DEPTH = 60
 _MAX_HYPOTHESES = 300
+# Of a subterm, and of all hypotheses. Binders copy their types, so terms can outgrow their text.
+_MAX_BYTES = 40_000
 _UNKNOWN = bytes([terms.UNKNOWN])
 _LAST_BOUND = bytes([terms.VAR, 0, 0])
 Numbering = Callable[[str], int]
@@ -86,15 +90,25 @@ def _level(sign: str) -> int:
     return _LEVELS.get(sign, 25 if sign[0] in "→≃↪" else 70)
 
 
+def _tokens(text: str) -> list[str]:
+    """The first is last."""
+    found = (token[0] for token in _TOKEN.finditer(text))
+    kept = (token for token in found if not token.startswith(("--", "/-", ".{")))
+    return list(islice(kept, _MAX_TOKENS))[::-1]
+
+
+def _bounded(term: bytes) -> bytes:
+    return term if len(term) <= _MAX_BYTES else _UNKNOWN
+
+
 class _Reader:
-    def __init__(self, text: str, scope: list[str], number: Numbering) -> None:
-        tokens = [t for t in _TOKEN.findall(text) if not t.startswith(("--", "/-", ".{"))]
-        self.tokens, self.scope, self.depth = tokens[:_MAX_TOKENS][::-1], scope, 0
+    def __init__(self, tokens: list[str], scope: list[str], number: Numbering) -> None:
+        self.tokens, self.scope, self.depth = tokens, scope, 0
         self.fuel, self.number = 40 * _MAX_TOKENS, number
 
     def constant(self, name: str, *arguments: bytes) -> bytes:
         head = bytes([_TAGS.get(name, terms.CONSTANT)]) + self.number(name).to_bytes(4)
-        return head + b"".join(arguments) + bytes([terms.CLOSE])
+        return _bounded(head + b"".join(arguments) + bytes([terms.CLOSE]))
 
     def peek(self) -> str:
         # Binders read their types again, which nested binders could make exponential.
@@ -113,7 +127,7 @@ class _Reader:
             return bytes([terms.LITERAL]) + (int(word[:9])).to_bytes(4)
         if first in ("Type", "Sort", "Prop"):
             if first != "Prop" and (self.peek() in ("*", "(") or _is_word(self.peek())):
-                self.take("*") or self._atom()
+                self.take("*") or self.term(100)
             return bytes([terms.PROP if first == "Prop" else terms.SORT])
         if first in self.scope or _FREE_VARIABLE.fullmatch(first):
             index = self.scope[::-1].index(first) if first in self.scope else 0xFFFF
@@ -250,7 +264,7 @@ class _Reader:
                     _applied(left, right) if is_call else self.constant(sign, *inside, left, right)
                 )
         self.depth -= 1
-        return left
+        return _bounded(left)
 
 
 _KEYWORDS = (
@@ -269,7 +283,7 @@ _KEYWORDS = (
 
 def read_declaration(code: str, number: Numbering = symbol_hash) -> tuple[bool, bytes]:
     """Whether it is a theorem, and its statement or else its body."""
-    reader = _Reader(code, [], number)
+    reader = _Reader(_tokens(code), [], number)
     keyword = ""
     while reader.tokens and keyword not in _KEYWORDS:
         keyword = reader.take()
@@ -282,17 +296,18 @@ def read_declaration(code: str, number: Numbering = symbol_hash) -> tuple[bool, 
     reader.take(":")
     statement = reader.term(0)
     if keyword in ("theorem", "lemma", "axiom"):
-        return True, b"".join(starts) + statement
+        return True, _bounded(b"".join(starts) + statement)
     return False, reader.term(0) if reader.take(":=") else bytes([terms.PROP])
 
 
 def read_state(state: str, number: Numbering = symbol_hash) -> bytes:
     hypotheses, target = split_state(state)
-    scope: list[str] = []
-    parts = []
     each = [(name, declared) for names, declared in hypotheses for name in names]
+    # The hypotheses share one reader, and so its fuel.
+    reader, context, tokens = _Reader([], [], number), bytearray(), cache(_tokens)
     for name, declared in each[-_MAX_HYPOTHESES:]:
-        parts.append(bytes([terms.INSTANCE_PI if name.startswith("inst✝") else terms.PI]))
-        parts.append(_Reader(declared, scope, number).term(0))
-        scope.append(name)
-    return b"".join(parts) + _Reader(target, scope, number).term(0)
+        reader.tokens = list(tokens(declared)) if len(context) < _MAX_BYTES else []
+        context.append(terms.INSTANCE_PI if name.startswith("inst✝") else terms.PI)
+        context += reader.term(0)
+        reader.scope.append(name)
+    return bytes(context) + _Reader(_tokens(target), reader.scope, number).term(0)

@@ -28,7 +28,7 @@ def user_variables(model: str | None = None) -> dict[str, str | None]:
 def read_toml(path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, RecursionError) as error:
         raise DapsError(f"cannot read {path}: {error}") from None
 
 

@@ -22,7 +22,9 @@ _BY_MODEL = {"goedel": "goedel", "deepseek-prover": "deepseek"}
 _SECTIONS = ("context", "premises", "hint", "failures")
 _FIELDS = (*_SECTIONS, "theorem", "current", "goals", "steps", "proof", "error", "problem")
 _CUT = "-- [lines left out]"
-_DECLARATION = re.compile(rf"^(/--(?:(?!-/).)*-/\s*)?{LEAD}{ANY_KEYWORD}", re.MULTILINE | re.DOTALL)
+_DECLARATION = re.compile(
+    rf"^(/--(?:(?!-/|\n/--).)*-/\s*)?{LEAD}{ANY_KEYWORD}", re.MULTILINE | re.DOTALL
+)
 
 
 def _entries(name: str, depth: int = 4) -> dict[str, Any]:
@@ -32,7 +34,8 @@ def _entries(name: str, depth: int = 4) -> dict[str, Any]:
     own = read_toml(path)
     if name == "chat":
         return own
-    base = _entries(str(own.pop("base", "chat")), depth - 1)
+    named = str(own.pop("base", "chat"))
+    base = _entries(str(path.parent / named) if named.endswith(".toml") else named, depth - 1)
     for entry, value in own.items():
         if type(value) is not type(base.get(entry)):
             raise DapsError(f"{path}: `{entry}` is unknown, or has a value of the wrong type")

@@ -100,7 +100,14 @@ def read_attempts(path: Path) -> list[Attempt]:
         try:
             if line.strip():
                 attempts.append(Attempt.from_fields(json.loads(line)))
-        except (ValueError, TypeError, LookupError, DapsError) as error:
+        except (
+            ValueError,
+            TypeError,
+            LookupError,
+            AttributeError,
+            RecursionError,
+            DapsError,
+        ) as error:
             is_cut = isinstance(error, json.JSONDecodeError) and _START.startswith(
                 line[: len(_START)]
             )

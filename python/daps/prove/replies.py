@@ -17,8 +17,8 @@ _NEXT_COMMAND = re.compile(
     r"^(#\w|/--|@\[|(end|def|instance|axiom|section|namespace|open|variable)\b)", re.MULTILINE
 )
 _PREAMBLE = re.compile(r"\A(?:\s*(?:import|open|set_option) (?![^\n]*\bin\b)[^\n]*\n)+")
-_SIGNS = re.compile(r":=|[(\[{⟨⦃)\]}⟩⦄]|\b(?:let|have)\b|^\s*\|[^|\n]*=>", re.MULTILINE)
-_STRING_OR_COMMENT = re.compile(r'("(?:\\.|[^"\\\n])*")|/-.*?-/|--[^\n]*', re.DOTALL)
+_SIGNS = re.compile(r":=|[(\[{⟨⦃)\]}⟩⦄]|\b(?:let|have)\b|^[ \t]*\|[^|\n]*=>", re.MULTILINE)
+_STRING_OR_COMMENT = re.compile(r'("(?:\\.|[^"\\\n])*")|/-.*?(?:-/|\Z)|--[^\n]*', re.DOTALL)
 _CONTINUATION = ("|", "<;>", "_", ")", "]", "⟩")
 
 
@@ -73,18 +73,21 @@ def _block(text: str) -> str:
 def split_declaration(declaration: str) -> tuple[str, str]:
     """A signature and its tactics, at the first `:=` that no bracket or `let` accounts for."""
     depth = bindings = 0
+    # Cases after this are its own.
+    inner = re.search(r"\b(match|fun)\b", declaration)
     for sign in _SIGNS.finditer(_comments_blanked(declaration)):
-        before, after = declaration[: sign.start()].strip(), declaration[sign.end() :]
         if sign[0] in ("let", "have"):
             bindings += depth == 0
         elif sign[0] == ":=" and depth == 0:
             if not bindings:
+                before, after = declaration[: sign.start()].strip(), declaration[sign.end() :]
                 if by := re.match(r"\s*by\b", after):
                     return before, _block(after[by.end() :])
                 return before, f"exact {after.strip()}" * bool(after.strip())
             bindings -= 1
-        elif sign[0].endswith("=>") and depth == 0 and not re.search(r"\b(match|fun)\b", before):
-            return before, f"intro\n{textwrap.dedent(declaration[sign.start() :]).strip()}"
+        elif sign[0].endswith("=>") and depth == 0 and not (inner and inner.end() <= sign.start()):
+            before, cases = declaration[: sign.start()].strip(), declaration[sign.start() :]
+            return before, f"intro\n{textwrap.dedent(cases).strip()}"
         elif len(sign[0]) == 1:
             depth += 1 if sign[0] in "([{⟨⦃" else -1
     return declaration.strip(), ""

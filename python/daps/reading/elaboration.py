@@ -6,6 +6,7 @@ Lean itself would know, but text that reaches it can run code.
 """
 
 from collections.abc import Sequence
+from itertools import accumulate
 
 from daps.library import terms
 from daps.library.terms import BINDER, END, SYMBOL
@@ -13,13 +14,16 @@ from daps.rank.ranker import goal_tree
 from daps.reading.expression import Expression, written
 from daps.reading.names import Names
 from daps.reading.notation import CLOSED, TYPED_BY
-from daps.reading.vocabulary import Constant
+from daps.reading.vocabulary import Constant, children_of
 
 _PIS = (terms.PI, terms.INSTANCE_PI)
-_MAX_DEPTH = 50
+# Of what is put back, which is walked recursively. It allows 50 binary operations in each other.
+_MAX_DEPTH = 300
 # About what Lean describes of one hypothesis or conclusion.
 _MAX_NODES = 1000
 _MAX_ELEMENTS = 8
+_MAX_FIELDS = 4
+_MAX_NAMESPACES = 32
 
 
 def _unknown() -> Expression:
@@ -41,9 +45,8 @@ class Elaboration:
 
     def _note(self, name: str) -> None:
         """The namespaces around one constant are likely to be those of the others."""
-        while name:
-            self._spaces.add(name)
-            name = name.rpartition(".")[0]
+        parts = name.split(".")[:_MAX_NAMESPACES] if name else []
+        self._spaces.update(accumulate(parts, "{}.{}".format))
 
     def statement(self) -> bytes:
         node, scope, parts = 0, list[Expression](), list[bytes]()
@@ -63,10 +66,10 @@ class Elaboration:
             return _unknown()
         symbol = self._tree[node][SYMBOL]
         term = self._binders[node] = Expression(symbol)
-        child = node + 1
-        while child < self._tree[node][END]:
-            term.arguments.append(self._term(child, depth + 1))
-            child = self._tree[child][END]
+        children = children_of(self._tree, node)
+        # Each field, element or coerced argument may become a level of its own.
+        depth += _MAX_FIELDS + min(max(len(children), 2), 2 * _MAX_ELEMENTS)
+        term.arguments += [self._term(child, depth) for child in children]
         if symbol == terms.VAR:
             binder = self._binders.get(self._tree[node][BINDER])
             domain = binder.arguments[0] if binder and binder.symbol in _PIS else None
@@ -116,7 +119,7 @@ class Elaboration:
             return expanded
         name, fields = spelling, list[str]()
         # In `Nat.zero.succ`, the last part is a field.
-        while not self._names.candidates(name) and "." in name[1:] and len(fields) < 4:
+        while not self._names.candidates(name) and "." in name[1:] and len(fields) < _MAX_FIELDS:
             name, _, last = name.rpartition(".")
             fields.insert(0, f".{last}")
         if fields and self._names.candidates(name):

@@ -11,6 +11,7 @@ from daps.reading.vocabulary import Constant, Vocabulary
 
 # Only so many candidates have their statements read.
 _FINALISTS = 6
+_MAX_REMEMBERED = 50_000
 _COERCIONS = (".val", ".cast")
 
 
@@ -31,6 +32,8 @@ class Names:
     def candidates(self, spelling: str) -> list[Constant]:
         """The meanings of a sign, or the constants whose names end with the spelling."""
         if spelling not in self._candidates:
+            if len(self._candidates) > _MAX_REMEMBERED:
+                self._candidates.clear()
             names, rows = MEANINGS.get(spelling), self.vocabulary.rows
             if spelling.startswith("_root_."):
                 names = [spelling.removeprefix("_root_.")]

@@ -59,7 +59,7 @@ def _usual(counts: Counter[int]) -> int:
     return next((value for value, n in counts.items() if 3 * n > 2 * counts.total()), 0)
 
 
-def _children(tree: list[list[int]], node: int) -> list[int]:
+def children_of(tree: list[list[int]], node: int) -> list[int]:
     found, child = [], node + 1
     while child < tree[node][END]:
         found.append(child)
@@ -157,7 +157,7 @@ class Vocabulary:
         for tree in self._statements(symbol):
             for node, (head, type_head, _, _) in enumerate(tree):
                 if head == symbol:
-                    children = _children(tree, node)
+                    children = children_of(tree, node)
                     arities[len(children)] += 1
                     works_on[type_head] += 1
                     for position, child in enumerate(children):
@@ -166,7 +166,7 @@ class Vocabulary:
                         if binder >= 0 and is_bare and tree[binder][SYMBOL] != terms.LAMBDA:
                             arguments[position][tree[binder + 1][SYMBOL]] += 1
                 if head in self._typed_by:
-                    for child in _children(tree, node)[self._typed_by[head]]:
+                    for child in children_of(tree, node)[self._typed_by[head]]:
                         if tree[child][SYMBOL] == symbol:
                             results[tree[node][TYPE]] += 1
         return Usage(max(arities, default=None), dict(arguments), _usual(results), _usual(works_on))

@@ -50,7 +50,8 @@ def unpacked(content: bytes) -> Fields:
     except msgpack.StackError:
         raise DapsError("the message is nested more than 1024 deep", "bad_request") from None
     except (ValueError, TypeError, msgpack.OutOfData) as error:
-        raise DapsError(f"the message cannot be read ({error!r})", "bad_request") from None
+        cause = str(error) or type(error).__name__
+        raise DapsError(f"the message cannot be read ({cause})", "bad_request") from None
     if not isinstance(message, dict):
         raise DapsError("a message is a msgpack map", "bad_request")
     return message

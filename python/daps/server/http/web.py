@@ -3,8 +3,9 @@
 import json
 import logging
 import os
+import threading
 from collections.abc import Callable, Mapping
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
 from socketserver import ThreadingTCPServer
@@ -14,6 +15,8 @@ from daps.server.protocol import Fields
 
 _log = logging.getLogger(__name__)
 MAX_BODY_BYTES = 16 << 20
+# JSON can take 25 times its size in memory, so longer bodies take turns.
+_SHORT_BODY_BYTES = 1 << 20
 _STATUS = {"bad_request": HTTPStatus.BAD_REQUEST, "not_ready": HTTPStatus.SERVICE_UNAVAILABLE}
 # By path: the method, and what answers a request's body.
 Routes = Mapping[str, tuple[str, Callable[[Fields], object]]]
@@ -45,15 +48,20 @@ class _Handler(BaseHTTPRequestHandler):
         if "Origin" in self.headers or self.headers.get("Sec-Fetch-Site", "none") != "none":
             raise _Refusal(HTTPStatus.FORBIDDEN, "requests from web pages are refused")
 
-    def _body(self) -> Fields:
+    def _length(self) -> int:
         length = self.headers.get("Content-Length", "")
         if not length.isdecimal():
             raise _Refusal(HTTPStatus.LENGTH_REQUIRED, "the request needs a Content-Length")
         if len(length) > 18 or int(length) > MAX_BODY_BYTES:
             message = f"a request has at most {MAX_BODY_BYTES >> 20} MiB"
             raise _Refusal(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, message)
+        return int(length)
+
+    def _body(self, length: int) -> Fields:
         try:
-            body = json.loads(self.rfile.read(int(length)))
+            body = json.loads(self.rfile.read(length))
+        except OSError:
+            raise _Refusal(HTTPStatus.REQUEST_TIMEOUT, "the body did not arrive") from None
         except (ValueError, RecursionError) as error:
             raise _Refusal(HTTPStatus.BAD_REQUEST, f"the body is not JSON ({error})") from None
         if not isinstance(body, dict):
@@ -68,7 +76,11 @@ class _Handler(BaseHTTPRequestHandler):
         method, answer = routes[self.path]
         if self.command != method:
             raise _Refusal(HTTPStatus.METHOD_NOT_ALLOWED, f"{self.path} takes {method}")
-        return answer(self._body() if method == "POST" else {})
+        if method != "POST":
+            return answer({})
+        length = self._length()
+        with self.server.long_turns if length > _SHORT_BODY_BYTES else nullcontext():
+            return answer(self._body(length))
 
     def _answer(self) -> None:
         try:
@@ -114,3 +126,4 @@ class WebServer(ThreadingTCPServer):
         self.port: int = self.server_address[1]
         self.url = f"http://127.0.0.1:{self.port}"
         self.routes: Routes = {}
+        self.long_turns = threading.Semaphore(2)
