@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from daps import Approach, Position
+from daps import Approach, DapsError, Position
 from daps.blueprint.corpus import read_corpus, write_corpus
 from daps.blueprint.mining import mine
 from daps.check.baseline import read_baseline
@@ -71,9 +71,26 @@ def test_nor_in_an_exported_blueprint(tmp_path):
         assert read_corpus(path)[0].nodes == blueprint.nodes
 
 
-def test_a_spreadsheets_empty_rows_and_padding_change_nothing(tmp_path):
-    (path := tmp_path / "SET.CSV").write_text(f',\nID, Lean Statement \n,\n1,"{THEOREM}"\n,\n')
+def test_a_spreadsheets_title_and_empty_rows_change_nothing(tmp_path):
+    (path := tmp_path / "SET.CSV").write_text(
+        f'Title,\n,\nID, lean statement \n,\n1,"{THEOREM}"\n,\n'
+    )
     assert problems(path) == [("one", f"{THEOREM}\n")]
+    path.write_text(f'ID;Lean Statement\n1;"{THEOREM}"')
+    with pytest.raises(DapsError, match="Commas must separate"):
+        problems(path)
+
+
+def test_a_record_that_was_cut_is_passed_over_and_one_that_was_mistyped_is_named(tmp_path):
+    whole = Attempt("\0é", "", "", "", Approach(), seconds=1.5e-9).to_json().encode()
+    (path := tmp_path / "record.jsonl").write_bytes(
+        b"\n".join(whole[:n] for n in range(len(whole)))
+    )
+    assert read_attempts(path) == []
+    for slip in (f"{RECORD},", f"{RECORD[:-1]},}}", RECORD.replace('"trivial"', "trivial")):
+        path.write_text(slip, encoding="utf-8")
+        with pytest.raises(DapsError, match="line 1"):
+            read_attempts(path)
 
 
 @pytest.mark.parametrize("is_saved", [True, False])

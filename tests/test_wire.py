@@ -5,6 +5,7 @@ import random
 import stat
 
 import msgpack
+import numpy as np
 import psutil
 import pytest
 import zmq
@@ -35,12 +36,12 @@ def random_value(rng, depth=0):
     return rng.choice(makers)()
 
 
-def through_lean(folder, inputs, function):
+def through_lean(folder, inputs, function, more=""):
     """Applies a Lean function from bytes to bytes to each input."""
     (folder / "in").write_bytes(msgpack.packb(inputs))
     Workspace(
         folder, folder
-    ).infos(f"""import Daps.Wire.Msgpack\nimport Daps.Wire.Hmac\nopen Daps.Wire
+    ).infos(f"""import Daps.Wire.Msgpack\nimport Daps.Wire.Hmac\n{more}\nopen Daps.Wire
 #eval show IO Unit from do
   let inputs ← IO.ofExcept (Value.decode (← IO.FS.readBinFile "in"))
   let function : ByteArray → ByteArray := {function}
@@ -92,6 +93,37 @@ def test_hmac_agrees_with_python(tmp_path):
     function = "fun b => hmac (b.extract 1 (b[0]!.toNat + 1)) (b.extract (b[0]!.toNat + 1) b.size)"
     expected = [hmac.digest(key, message, "sha256") for key, message in pairs]
     assert through_lean(tmp_path, inputs, function) == expected
+
+
+# Each byte wraps the term so far in one more node. Sharing makes some exponentially large as trees.
+GROWING = """import Daps.Extract.Term
+open Lean Daps.Extract
+def symbols : Symbols :=
+  ({} : Symbols).insert `f (some (.new `f 0)) |>.insert `g (some (.new `g 0x104)) |>.insert `t none
+def grow (term : Expr) (choice : UInt8) : Expr :=
+  let (f, g) := (mkConst `f, mkConst `g)
+  match choice with
+  | 0 => .app f term
+  | 1 => mkApp2 f term term
+  | 2 => mkApp3 g f term (.lit (.natVal 1))
+  | 3 => .forallE `x term term .default
+  | 4 => .forallE `x term (.bvar 0) .instImplicit
+  | 5 => .lam `x f term .default
+  | 6 => .letE `x f term (mkApp2 f (.bvar 0) (.bvar 0)) false
+  | 7 => .app (.lam `x f (.app f (.bvar 0)) .default) term
+  | 8 => .app (.mdata {} (.bvar 0)) (.proj `p 0 term)
+  | _ => mkApp2 f (.app (mkConst `t) term) (.sort 1)
+"""
+
+
+def test_lean_describes_any_term_within_the_limit(tmp_path):
+    rng = random.Random(0)
+    inputs = [bytes(rng.choices(range(10), k=rng.randrange(12))) for _ in range(300)]
+    inputs += [bytes([choice]) * 2000 for choice in range(10)]
+    function = "fun choices => describeTerm symbols (choices.foldl grow (.sort 0))"
+    described = through_lean(tmp_path, inputs, function, GROWING)
+    assert all(len(terms.parse(np.frombuffer(bytearray(term), np.uint8))) for term in described)
+    assert 60_000 < max(map(len, described)) <= terms.MAX_TERM_BYTES
 
 
 def test_only_the_owner_on_loopback(shared_home):

@@ -7,6 +7,7 @@ import shutil
 import socket
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import msgpack
@@ -17,11 +18,11 @@ from daps import DapsError
 from daps.asking.limits import MAX_TEXT
 from daps.library import terms
 from daps.release import PACKAGE
-from daps.server.discovery import ServerFiles
+from daps.server.discovery import Address, ServerFiles
 from daps.server.messages import MAX_MESSAGE_BYTES
-from daps.server.protocol import Connection
+from daps.server.protocol import Connection, Gate
 from noise import PARSERS, STATE, in_file, jumbles, mutated, random_term
-from workspace import CHECKOUT, report
+from workspace import CHECKOUT, Workspace, report
 
 MAX_SECONDS = 10
 
@@ -102,6 +103,36 @@ def test_http_answers_or_refuses_anything(alone):
             peer.shutdown(socket.SHUT_WR)
             assert not peer.recv(12).endswith(b" 500")
     assert "Traceback" not in ServerFiles(alone.home).log.read_text()
+
+
+def test_lean_survives_any_reply_of_a_server_that_knows_the_secret(tmp_path):
+    rng, files, gate, asked = random.Random(0), ServerFiles(tmp_path), Gate(), []
+    page = {"names": "Nat.add_comm\nrfl", "scores": [0.5, 0.25], "reasons": "a\nb", "more": False}
+    page |= {"witnesses": "rfl\n", "traits": b"\1"}
+    odd = [None, -1, float("nan"), "", "«\n.\n\0", b"", [], [[]], ["a", 1e300], {"a": 1}]
+
+    def reply_to(request):
+        if request["method"] in ("hello", "login"):
+            return msgpack.packb({"result": getattr(gate, request["method"])(request["params"])})
+        if request["method"] == "open":
+            return msgpack.packb({"result": {"context": rng.choice(odd)}})
+        asked.append(request["method"])
+        reply = msgpack.packb({"result": page | {rng.choice([*page]): rng.choice(odd)}})
+        return mutated(rng, reply) if rng.random() < 0.3 else reply
+
+    with files.lock(), zmq.Context() as context, context.socket(zmq.ROUTER) as router:
+        files.publish(Address(router.bind_to_random_port("tcp://127.0.0.1"), gate.secret, 0))
+        example = "example (a b : Nat) : a + b = b + a := by daps_select 2; omega\n"
+        workspace = Workspace(tmp_path, tmp_path)
+        with ThreadPoolExecutor(1) as pool:
+            running = pool.submit(workspace.run, f"import Daps\n{example * 150}")
+            while not running.done():
+                if router.poll(20):
+                    peer, request = router.recv_multipart()
+                    router.send_multipart([peer, reply_to(msgpack.unpackb(request))])
+    messages = running.result()
+    assert len(asked) >= 150 and {m.severity for m in messages} == {"information", "warning"}
+    assert sum(m.severity == "information" for m in messages) == 150
 
 
 def test_a_strangers_longest_messages_cost_little(alone):

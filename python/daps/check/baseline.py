@@ -25,7 +25,7 @@ def read_baseline(path: str | os.PathLike[str]) -> Baseline:
     try:
         stored = json.loads(Path(path).read_bytes())
         if (found := stored["format"]) != BASELINE_FORMAT:
-            raise DapsError(f"{problem}: its format is {found}, and DAPS reads {BASELINE_FORMAT}")
+            raise DapsError(f"{problem}: its format is {found!r}, and DAPS reads {BASELINE_FORMAT}")
         baseline = defaultdict(list)
         for entry in stored["known"]:
             baseline[tuple(entry[name] for name in _FIELDS)].append(int(entry["sorries"]))

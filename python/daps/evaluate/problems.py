@@ -11,6 +11,7 @@ from daps.asking.goals import Problem
 from daps.asking.heads import LEAD, NAMED
 from daps.errors import DapsError
 
+_COLUMN = "Lean Statement"
 _SPLITS = {"held-out": "test", "validation": "valid"}
 # Mathlib wrote `∑ x in s` until 2025.
 _OLD_BIG_OPERATOR = re.compile(r"([∑∏][^,∈∑∏]*?) in ")
@@ -46,12 +47,13 @@ def _from_table(path: Path) -> Iterator[Problem]:
     table = csv.reader(io.StringIO(path.read_text(encoding="utf-8-sig")))
     # Spreadsheets save an empty row as its commas.
     rows = (row for row in table if "".join(row).strip())
-    heads = [head.strip() for head in next(rows, [])]
+    headings = ([cell.strip().title() for cell in row] for row in rows)
+    if (column := next((row.index(_COLUMN) for row in headings if _COLUMN in row), None)) is None:
+        raise DapsError(f"{path} has no column `{_COLUMN}`. Commas must separate its columns")
     for number, row in enumerate(rows, 1):
-        cells = dict(zip(heads, row, strict=False))
-        text = _IMPORT.sub("", cells.get("Lean Statement", "")).strip()
+        text = _IMPORT.sub("", row[column] if column < len(row) else "").strip()
         if not (names := _THEOREM.findall(text)):
-            raise DapsError(f"{path}, row {number}: no theorem in a column `Lean Statement`")
+            raise DapsError(f"{path}, row {number}: no theorem in the column `{_COLUMN}`")
         yield Problem(names[-1], f"{text}\n")
 
 

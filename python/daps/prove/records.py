@@ -90,6 +90,13 @@ def context_version(imports: str, above: str) -> str:
     return hashlib.sha256(f"{imports}{above}".encode(errors="replace")).hexdigest()
 
 
+def _is_cut(line: str, error: json.JSONDecodeError) -> bool:
+    """Whether the line is the start of a record, and not one with a slip of the hand in it."""
+    ends_early = error.msg.startswith("Unterminated") or len(line) - error.pos <= len("\\uFFFF")
+    is_slip = error.msg.startswith(("Extra data", "Illegal trailing comma"))
+    return _START.startswith(line[: len(_START)]) and ends_early and not is_slip
+
+
 def read_attempts(path: Path) -> list[Attempt]:
     """None if there is no such file. A line that a crash cut short is passed over."""
     if not path.exists():
@@ -108,10 +115,7 @@ def read_attempts(path: Path) -> list[Attempt]:
             RecursionError,
             DapsError,
         ) as error:
-            is_cut = isinstance(error, json.JSONDecodeError) and _START.startswith(
-                line[: len(_START)]
-            )
-            if not is_cut:
+            if not (isinstance(error, json.JSONDecodeError) and _is_cut(line, error)):
                 message = f"{path}, line {number}, is no record of `daps prove`: {error!r}"
                 raise DapsError(message) from None
     return attempts
