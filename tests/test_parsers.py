@@ -49,7 +49,7 @@ def test_any_state_and_declaration_is_read_into_a_librarys_constants(workspace):
     imported = Imported(store, Header("", False, [Import(module)]), outlines)
     signatures = [indexer.shards.outline(m, o.key)[1] for m, o in outlines.items()]
     reader = Reader(Vocabulary(store, imported, outlines, signatures), imported)
-    deep = ["{a,a,a,a,a,a,a,a," * 60 + "} = xs" * 60, "a" + ".a" * 90_000]
+    deep = ["{a,a,a,a,a,a,a,a," * 60 + "} = xs" * 60, "a" + ".a" * 90_000, "¬ ∀ a : Nat, a = a"]
     for text in [*jumbles(STATE, 200), *deep]:
         declared = {"own": "def own : Prop", "b": f"theorem b : {text}", text: "theorem a : own"}
         goal, records = reader.read(f"xs : List Nat\nf : Nat → Nat\n⊢ {text}", declared)

@@ -69,7 +69,9 @@ class Elaboration:
         children = children_of(self._tree, node)
         # Each field, element or coerced argument may become a level of its own.
         depth += _MAX_FIELDS + min(max(len(children), 2), 2 * _MAX_ELEMENTS)
-        term.arguments += [self._term(child, depth) for child in children]
+        for child in children:
+            # One by one, since a body looks up the domain before it.
+            term.arguments.append(self._term(child, depth))
         if symbol == terms.VAR:
             binder = self._binders.get(self._tree[node][BINDER])
             domain = binder.arguments[0] if binder and binder.symbol in _PIS else None
