@@ -97,15 +97,19 @@ class _Handler(BaseHTTPRequestHandler):
                 message = "the request failed. Run `daps index`, or see the server's log"
             result = {"detail": f"daps: {message}"}
         body = encoded(result)
-        with suppress(OSError):
-            self.send_response(status)
-            self.send_header("Content-Type", "application/json")
-            self.send_header("Content-Length", str(len(body)))
-            self.send_header("Connection", "close")
-            self.end_headers()
-            self.wfile.write(body)
+        self.send_response(status)
+        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Length", str(len(body)))
+        self.send_header("Connection", "close")
+        self.end_headers()
+        self.wfile.write(body)
 
     do_GET = do_POST = do_OPTIONS = _answer
+
+    def handle(self) -> None:
+        # Or whoever hangs up early could fill the log.
+        with suppress(OSError):
+            super().handle()
 
     def log_message(self, format: str, *args: object) -> None:
         """Requests are not logged."""
