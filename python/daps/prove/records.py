@@ -90,6 +90,13 @@ def context_version(imports: str, above: str) -> str:
     return hashlib.sha256(f"{imports}{above}".encode(errors="replace")).hexdigest()
 
 
+def _is_cut(line: str, error: json.JSONDecodeError) -> bool:
+    """Whether the line is the start of a record, and not one with a slip of the hand in it."""
+    ends_early = error.msg.startswith("Unterminated") or len(line) - error.pos <= len("\\uFFFF")
+    is_slip = error.msg.startswith(("Extra data", "Illegal trailing comma"))
+    return _START.startswith(line[: len(_START)]) and ends_early and not is_slip
+
+
 def read_attempts(path: Path) -> list[Attempt]:
     """None if there is no such file. A line that a crash cut short is passed over."""
     if not path.exists():
@@ -100,11 +107,15 @@ def read_attempts(path: Path) -> list[Attempt]:
         try:
             if line.strip():
                 attempts.append(Attempt.from_fields(json.loads(line)))
-        except (ValueError, TypeError, LookupError, DapsError) as error:
-            is_cut = isinstance(error, json.JSONDecodeError) and _START.startswith(
-                line[: len(_START)]
-            )
-            if not is_cut:
+        except (
+            ValueError,
+            TypeError,
+            LookupError,
+            AttributeError,
+            RecursionError,
+            DapsError,
+        ) as error:
+            if not (isinstance(error, json.JSONDecodeError) and _is_cut(line, error)):
                 message = f"{path}, line {number}, is no record of `daps prove`: {error!r}"
                 raise DapsError(message) from None
     return attempts
