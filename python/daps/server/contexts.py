@@ -7,10 +7,13 @@ import time
 from collections import OrderedDict
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from weakref import WeakValueDictionary
 
 import numpy as np
 
+from daps.blueprint.live import LiveBlueprint
 from daps.errors import DapsError
 from daps.library.indexer import Indexer, Progress
 from daps.library.lemmas import Record, name_ids, to_columns
@@ -25,6 +28,10 @@ from daps.rank.model import Model
 _log = logging.getLogger(__name__)
 _MAX_CONTEXTS = 128
 _CONTEXT_SECONDS = 1800
+# Lean does not say when a file is closed, and what a context sees of Mathlib takes megabytes. So
+# all but the last few give that up when they have been idle for a while.
+_AWAKE_CONTEXTS = 8
+_AWAKE_SECONDS = 20
 _VIEWS = 4
 # A view this close to what is wanted is moved there, rather than a new one made.
 _NEAR_ROWS = 2000
@@ -59,11 +66,17 @@ class Context:
     is_wide: bool = False
     # Whether the file's own compiled module is indexed too.
     is_built: bool = False
-    # The folder that Lean runs in, which may have a blueprint.
-    root: str = ""
+    # Of the folder that Lean runs in, which may have none.
+    blueprint: LiveBlueprint | None = None
     # Started by the first words that are asked here, and by the first search.
     read: Future[None] | None = None
     encoded: Future[None] | None = None
+    # Whether `imported` and `read` were given up, to be made again when they are needed.
+    is_asleep: bool = False
+
+    @property
+    def is_busy(self) -> bool:
+        return not all(job.done() for job in (self.embedded, self.read, self.encoded) if job)
 
     def module_of(self, store: Store, row: int) -> str | None:
         outlines = list(self.progress.outlines.values())
@@ -82,8 +95,9 @@ class Contexts:
         if model.encoder_shape:
             engine = engine_for(model, device)
             self.dense = DenseIndex(model, self.store, indexer.shards.folder, engine)
-        self.workspaces: dict[tuple[str, ...], Workspace] = {}
-        self._wide_workspaces: dict[tuple[str, ...], Workspace] = {}
+        self.workspaces: WeakValueDictionary[tuple[str, ...], Workspace] = WeakValueDictionary()
+        self._wide_workspaces = self.workspaces.copy()
+        self._blueprints: WeakValueDictionary[str, LiveBlueprint] = WeakValueDictionary()
         self._contexts: OrderedDict[str, Context] = OrderedDict()
         self._views: list[View] = []
         self._file_rows: dict[bytes, int] = {}
@@ -91,10 +105,10 @@ class Contexts:
     def open(
         self, folders: tuple[str, ...], header: Header, is_built: bool = False, root: str = ""
     ) -> str:
-        if folders not in self.workspaces:
-            self.workspaces[folders] = Workspace(folders)
+        workspace = self.workspaces.setdefault(folders, Workspace(folders))
+        blueprint = self._blueprints.setdefault(root, LiveBlueprint(Path(root))) if root else None
         handle = secrets.token_hex(8)
-        self._start(handle, Context(self.workspaces[folders], header, is_built=is_built, root=root))
+        self._start(handle, Context(workspace, header, is_built=is_built, blueprint=blueprint))
         return handle
 
     def widened(self, handle: str) -> Context:
@@ -115,17 +129,29 @@ class Contexts:
         self._contexts[handle] = context
         if len(self._contexts) > _MAX_CONTEXTS:
             self._contexts.popitem(last=False)
+        self.put_idle_to_sleep()
+
+    def put_idle_to_sleep(self) -> None:
+        for handle, context in list(self._contexts.items())[:-_AWAKE_CONTEXTS]:
+            is_idle = time.monotonic() > context.used + _AWAKE_SECONDS and not context.is_busy
+            if is_idle and not context.is_asleep and not context.imported.exception():
+                # A copy, since an HTTP port keeps the context that it opened.
+                asleep = replace(context, imported=Future(), read=None, is_asleep=True)
+                self._contexts[handle] = asleep
 
     def get(self, handle: str) -> Context:
         if handle not in self._contexts:
             raise DapsError("open the imports again", "unknown_context")
         self._contexts.move_to_end(handle)
-        self._contexts[handle].used = time.monotonic()
-        return self._contexts[handle]
+        context = self._contexts[handle]
+        context.used = time.monotonic()
+        if context.is_asleep:
+            context.imported.set_result(self._sight_of(context))
+            context.is_asleep = False
+        return context
 
     def is_indexing(self) -> bool:
-        jobs = (job for c in self._contexts.values() for job in (c.embedded, c.read, c.encoded))
-        return not all(job.done() for job in jobs if job)
+        return any(context.is_busy for context in self._contexts.values())
 
     def _load(self, progress: Progress) -> None:
         keys = [o.key for name, o in progress.outlines.items() if name not in progress.missing]
@@ -164,6 +190,9 @@ class Contexts:
             self._load(context.progress)
 
         self.indexer.healing(index_and_load)
+        return self._sight_of(context)
+
+    def _sight_of(self, context: Context) -> Imported:
         header, outlines = context.header, context.progress.outlines
         if context.is_wide:
             header, outlines = with_all_imported(header, outlines)
@@ -231,14 +260,10 @@ class Contexts:
         """Whether edits, rebuilds and closed projects have left most rows without a reader."""
         if self.is_indexing():
             return False
-        needed = np.zeros(len(self.store), np.uint8)
-        for context in self._contexts.values():
-            if (
-                time.monotonic() < context.used + _CONTEXT_SECONDS
-                and not context.imported.exception()
-            ):
-                state = context.imported.result().state
-                needed[: len(state)] |= state
+        since = time.monotonic() - _CONTEXT_SECONDS
+        recent = (context for context in self._contexts.values() if context.used > since)
+        keys = {outline.key for c in recent for outline in c.progress.outlines.values()}
+        spans = (self.store.shard_rows.get(key, range(0)) for key in keys)
         # Restored rows are pages of a file, which the system can take back.
-        added = needed[self._restored_rows :]
-        return bool(len(added) > 2 * np.count_nonzero(added) + _SPARE_ROWS)
+        needed = sum(len(span) for span in spans if span.start >= self._restored_rows)
+        return len(self.store) - self._restored_rows > 2 * needed + _SPARE_ROWS

@@ -1,5 +1,6 @@
 """What the server does with each request."""
 
+import gc
 import os
 import time
 from collections.abc import Sequence
@@ -12,7 +13,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from daps.asking.limits import MAX_QUERY
-from daps.blueprint.live import LiveBlueprint, Plan
+from daps.blueprint.live import Plan
 from daps.errors import DapsError
 from daps.library.indexer import Indexer
 from daps.library.lemmas import DEFINITION, PLUMBING, Record, name_ids
@@ -71,7 +72,6 @@ class Service:
         self._cores = ThreadPoolExecutor(os.cpu_count())
         self._started = time.monotonic()
         self._queries = 0
-        self._blueprints: dict[str, LiveBlueprint] = {}
 
     @cached_property
     def _words(self) -> Words:
@@ -94,9 +94,12 @@ class Service:
 
     def tidy(self) -> None:
         """Frees memory. Clients open their imports again, as they do after a restart."""
+        self._contexts.put_idle_to_sleep()
         if self._contexts.is_mostly_unused():
             self._contexts = Contexts(self._contexts.indexer, self._model, self._device)
             vars(self).pop("_words", None)
+            # The words' caches refer to their owners, so counting references frees none of it.
+            gc.collect()
 
     def open(self, params: Fields, arrived: float) -> Fields:
         folders = tuple(os.path.normpath(folder) for folder in field(params, "search_path", list))
@@ -174,11 +177,9 @@ class Service:
                     params["ranking"] = job.result()
 
     def _plans(self, context: Context, params: Fields) -> dict[str, Plan] | None:
-        if not (context.root and field(params, "theorem", str, "")):
+        if not (context.blueprint and field(params, "theorem", str, "")):
             return {}
-        if context.root not in self._blueprints:
-            self._blueprints[context.root] = LiveBlueprint(Path(context.root))
-        return self._blueprints[context.root].plans(since=context.opened)
+        return context.blueprint.plans(since=context.opened)
 
     def _progress_for(self, context: Context, params: Fields) -> str | None:
         """What a goal is still waiting for. It notes the goal's plan in `params`."""
