@@ -1,32 +1,26 @@
-"""Open files' imports: brought up to date in the background, and shown to queries as views."""
+"""Open files' imports in memory: loaded in the background, and shown to queries as views."""
 
 import logging
-import secrets
-import threading
 import time
-from collections import OrderedDict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
-from pathlib import Path
-from weakref import WeakValueDictionary
 
 import numpy as np
 
-from daps.blueprint.live import LiveBlueprint
 from daps.errors import DapsError
 from daps.library.indexer import Indexer, Progress
 from daps.library.lemmas import Record, name_ids, to_columns
 from daps.library.snapshot import Snapshot
 from daps.library.store import Store
-from daps.library.unimported import importable_modules, with_all_imported
+from daps.library.unimported import with_all_imported
 from daps.library.view import Header, Imported, View
 from daps.model.devices import engine_for
 from daps.rank.dense import DenseIndex
 from daps.rank.model import Model
+from daps.server.imports import Handles, Imports, Workspace
 
 _log = logging.getLogger(__name__)
-_MAX_CONTEXTS = 128
 _CONTEXT_SECONDS = 1800
 # Lean does not say when a file is closed, and what a context sees of Mathlib takes megabytes. So
 # all but the last few give that up when they have been idle for a while.
@@ -41,38 +35,17 @@ _KEY_BYTES = 8
 
 
 @dataclass
-class Workspace:
-    """A search path. One refresh at a time may read its modules, beside those of other projects."""
-
-    folders: tuple[str, ...]
-    reading: threading.Lock = field(default_factory=threading.Lock)
-    # Of the refresh that is reading, or last was.
-    progress: Progress = field(default_factory=Progress)
-
-
-@dataclass
-class Context:
-    """The imports of one Lean process, as they were on disk when it first asked."""
-
-    workspace: Workspace
-    header: Header
-    progress: Progress = field(default_factory=Progress)
+class Context(Imports):
     imported: Future[Imported] = field(default_factory=Future)
     # Done once the imports have their vectors too.
     embedded: Future[None] = field(default_factory=Future)
-    opened: float = field(default_factory=time.monotonic)
-    used: float = field(default_factory=time.monotonic)
-    # Whether it also sees every built module that the file could import.
-    is_wide: bool = False
-    # Whether the file's own compiled module is indexed too.
-    is_built: bool = False
-    # Of the folder that Lean runs in, which may have none.
-    blueprint: LiveBlueprint | None = None
     # Started by the first words that are asked here, and by the first search.
     read: Future[None] | None = None
     encoded: Future[None] | None = None
     # Whether `imported` and `read` were given up, to be made again when they are needed.
     is_asleep: bool = False
+    # Only a team member's context has them: the rows of its file's lemmas, which it does not share.
+    member_rows: dict[bytes, int] | None = None
 
     @property
     def is_busy(self) -> bool:
@@ -83,10 +56,11 @@ class Context:
         return next((o.name for o in outlines if row in store.shard_rows.get(o.key, ())), None)
 
 
-class Contexts:
+class Contexts(Handles[Context]):
     """The store and all that points into it. One thread calls it."""
 
     def __init__(self, indexer: Indexer, model: Model, device: str) -> None:
+        super().__init__(Context)
         self.indexer = indexer
         self._snapshot = Snapshot(indexer.shards.folder)
         self.store = self._snapshot.restore({e.outline.key for e in indexer.catalog.values()})
@@ -95,98 +69,64 @@ class Contexts:
         if model.encoder_shape:
             engine = engine_for(model, device)
             self.dense = DenseIndex(model, self.store, indexer.shards.folder, engine)
-        self.workspaces: WeakValueDictionary[tuple[str, ...], Workspace] = WeakValueDictionary()
-        self._wide_workspaces = self.workspaces.copy()
-        self._blueprints: WeakValueDictionary[str, LiveBlueprint] = WeakValueDictionary()
-        self._contexts: OrderedDict[str, Context] = OrderedDict()
         self._views: list[View] = []
         self._file_rows: dict[bytes, int] = {}
 
-    def open(
-        self, folders: tuple[str, ...], header: Header, is_built: bool = False, root: str = ""
-    ) -> str:
-        workspace = self.workspaces.setdefault(folders, Workspace(folders))
-        blueprint = self._blueprints.setdefault(root, LiveBlueprint(Path(root))) if root else None
-        handle = secrets.token_hex(8)
-        self._start(handle, Context(workspace, header, is_built=is_built, blueprint=blueprint))
-        return handle
+    def _start(self, opened: Context) -> None:
+        self._prepare(opened, self._refresh)
 
-    def widened(self, handle: str) -> Context:
-        """The wide context beside this one. Its index is started by the first call."""
-        narrow = self.get(handle)
-        if f"{handle}+" not in self._contexts:
-            # With a lock of its own, so that no file queues behind modules that nobody imports.
-            folders = narrow.workspace.folders
-            workspace = self._wide_workspaces.setdefault(folders, Workspace(folders))
-            self._start(f"{handle}+", Context(workspace, narrow.header, is_wide=True))
-        return self.get(f"{handle}+")
-
-    def _start(self, handle: str, context: Context) -> None:
+    def _prepare(self, context: Context, load: Callable[[Context], Imported]) -> None:
         background = ThreadPoolExecutor(1)
-        context.imported = background.submit(self._refresh, context)
+        context.imported = background.submit(load, context)
         context.embedded = background.submit(self._embed, context)
         background.submit(self._save_snapshot)
-        self._contexts[handle] = context
-        if len(self._contexts) > _MAX_CONTEXTS:
-            self._contexts.popitem(last=False)
         self.put_idle_to_sleep()
 
+    def open_for_member(self, header: Header, found: Progress, beside: Context | None) -> str:
+        """Of shards that are here already, with no folder. One `beside` another is its wide one."""
+        context = Context(Workspace(()), header, found, is_wide=bool(beside))
+        context.member_rows = beside.member_rows if beside else {}
+        self._prepare(context, self._load_sent)
+        return self._keep(context)
+
     def put_idle_to_sleep(self) -> None:
-        for handle, context in list(self._contexts.items())[:-_AWAKE_CONTEXTS]:
+        for handle, context in list(self._opened.items())[:-_AWAKE_CONTEXTS]:
             is_idle = time.monotonic() > context.used + _AWAKE_SECONDS and not context.is_busy
             if is_idle and not context.is_asleep and not context.imported.exception():
                 # A copy, since an HTTP port keeps the context that it opened.
                 asleep = replace(context, imported=Future(), read=None, is_asleep=True)
-                self._contexts[handle] = asleep
+                self._opened[handle] = asleep
 
     def get(self, handle: str) -> Context:
-        if handle not in self._contexts:
-            raise DapsError("open the imports again", "unknown_context")
-        self._contexts.move_to_end(handle)
-        context = self._contexts[handle]
-        context.used = time.monotonic()
+        context = super().get(handle)
         if context.is_asleep:
             context.imported.set_result(self._sight_of(context))
             context.is_asleep = False
         return context
 
     def is_indexing(self) -> bool:
-        return any(context.is_busy for context in self._contexts.values())
+        return any(context.is_busy for context in self._opened.values())
 
     def _load(self, progress: Progress) -> None:
         keys = [o.key for name, o in progress.outlines.items() if name not in progress.missing]
         self.store.load(self.indexer.shards, keys)
 
-    def _index(self, context: Context) -> None:
-        workspace, roots = context.workspace, [edge.module for edge in context.header.imports]
-        roots += [context.header.module] * context.is_built
-        if context.is_wide:
-            roots += importable_modules(workspace.folders)
-        # A file whose imports are all indexed does not queue behind another's first index.
-        elif workspace.reading.locked() and self.indexer.recall(
-            workspace.folders, roots, context.progress
-        ):
-            return
-        with workspace.reading:
-            progress = context.progress = workspace.progress = Progress()
-            started = time.monotonic()
-            due = started + _PARTIAL_LOAD_SECONDS
-
-            def load_if_due() -> None:
-                nonlocal due
-                if (began := time.monotonic()) > due:
-                    self._load(progress)
-                    # Loading may take a tenth of a first index's time at most.
-                    due = began + _PARTIAL_LOAD_SECONDS + 10 * (time.monotonic() - began)
-
-            self.indexer.refresh(workspace.folders, roots, progress, load_if_due, context.is_wide)
-        if progress.extracted_modules:
-            seconds = time.monotonic() - started
-            _log.info("indexed %d modules in %.1f s", progress.extracted_modules, seconds)
+    def _load_sent(self, context: Context) -> Imported:
+        self._load(context.progress)
+        return self._sight_of(context)
 
     def _refresh(self, context: Context) -> Imported:
+        due = time.monotonic() + _PARTIAL_LOAD_SECONDS
+
+        def load_if_due() -> None:
+            nonlocal due
+            if (began := time.monotonic()) > due:
+                self._load(context.progress)
+                # Loading may take a tenth of a first index's time at most.
+                due = began + _PARTIAL_LOAD_SECONDS + 10 * (time.monotonic() - began)
+
         def index_and_load() -> None:
-            self._index(context)
+            context.index(self.indexer, load_if_due)
             self._load(context.progress)
 
         self.indexer.healing(index_and_load)
@@ -217,11 +157,20 @@ class Contexts:
         outlines = context.workspace.progress.outlines | context.progress.outlines
         return Imported(self.store, context.header, outlines)
 
-    def learn(self, described: Sequence[tuple[bytes, Record]]) -> None:
+    def _rows_by_key(self, context: Context | None) -> dict[bytes, int]:
+        """A key is taken on trust, so one member's cannot stand for another's lemma."""
+        return (
+            self._file_rows if not context or context.member_rows is None else context.member_rows
+        )
+
+    def learn(
+        self, described: Sequence[tuple[bytes, Record]], context: Context | None = None
+    ) -> None:
         """Takes in lemmas of an open file, each under the key of its content."""
-        if new := {key: record for key, record in described if key not in self._file_rows}:
+        known = self._rows_by_key(context)
+        if new := {key: record for key, record in described if key not in known}:
             rows = self.store.add_lemmas(to_columns(list(new.values())))
-            self._file_rows.update(zip(new, rows, strict=True))
+            known.update(zip(new, rows, strict=True))
 
     def _built_above(self, context: Context, name_id: bytes) -> list[int]:
         outline = context.progress.outlines.get(context.header.module)
@@ -237,11 +186,9 @@ class Contexts:
         What a goal sees, given the keys of the lemmas above it or the id of its compiled
         declaration. Hold the store's lock.
         """
+        known = self._rows_by_key(context)
         try:
-            file = [
-                self._file_rows[keys[at : at + _KEY_BYTES]]
-                for at in range(0, len(keys), _KEY_BYTES)
-            ]
+            file = [known[keys[at : at + _KEY_BYTES]] for at in range(0, len(keys), _KEY_BYTES)]
         except KeyError:
             raise DapsError("send all of the file's lemmas", "unknown_lemmas") from None
         file = self._built_above(context, before) if before else file
@@ -261,7 +208,7 @@ class Contexts:
         if self.is_indexing():
             return False
         since = time.monotonic() - _CONTEXT_SECONDS
-        recent = (context for context in self._contexts.values() if context.used > since)
+        recent = (context for context in self._opened.values() if context.used > since)
         keys = {outline.key for c in recent for outline in c.progress.outlines.values()}
         spans = (self.store.shard_rows.get(key, range(0)) for key in keys)
         # Restored rows are pages of a file, which the system can take back.

@@ -1,0 +1,147 @@
+"""The model and the index in memory: whether they are ready for a goal, and its ranking."""
+
+import gc
+import os
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from daps.errors import DapsError
+from daps.library.indexer import Indexer
+from daps.library.lemmas import name_ids
+from daps.library.view import View
+from daps.rank.dependencies import DependencyRanking, rank_dependencies
+from daps.rank.lifts import NO_LIFTS, Lifts
+from daps.rank.model import Model
+from daps.rank.ranker import Ranker, Ranking, goal_tree
+from daps.rank.warmup import warm_up
+from daps.server.contexts import Context, Contexts
+from daps.server.params import described_lemma, place_in, text_in
+from daps.server.protocol import Fields, field
+
+if TYPE_CHECKING:
+    from daps.server.words import Words
+
+
+class Rankings:
+    """A goal's `params` have its blueprint's `plan`, or `is_planning` while that is being read."""
+
+    def __init__(self, indexer: Indexer, model: Model, device: str) -> None:
+        self.model, self._device = model, device
+        self._ranker = Ranker(model)
+        self.contexts = Contexts(indexer, model, device)
+        self.compiled = ThreadPoolExecutor(1).submit(warm_up, self._ranker)
+        self._cores = ThreadPoolExecutor(os.cpu_count())
+        self.queries = 0
+
+    @cached_property
+    def words(self) -> Words:
+        from daps.server.words import Words
+
+        contexts = self.contexts
+        return Words(contexts.store, self.model.for_words(), contexts.indexer.shards.folder)
+
+    @property
+    def device(self) -> str:
+        return self.contexts.dense.engine.device if self.contexts.dense else "cpu"
+
+    def is_busy(self) -> bool:
+        return self.contexts.is_indexing() or not self.compiled.done()
+
+    def tidy(self) -> None:
+        """Frees memory. Clients open their imports again, as they do after a restart."""
+        self.contexts.put_idle_to_sleep()
+        if self.contexts.is_mostly_unused():
+            self.contexts = Contexts(self.contexts.indexer, self.model, self._device)
+            vars(self).pop("words", None)
+            # The words' caches refer to their owners, so counting references frees none of it.
+            gc.collect()
+
+    def progress(self, context: Context) -> str | None:
+        """What a context is still waiting for."""
+        if not context.imported.done():
+            return context.indexing_progress() or "loading the index"
+        # Either raises its failure, if it had one.
+        context.imported.result()
+        if not self.compiled.done():
+            return "compiling the search code, once per installation"
+        self.compiled.result()
+        return context.embedded.result() if context.embedded.done() else "embedding the lemmas"
+
+    def goal_progress(self, context: Context, params: Fields) -> str | None:
+        """What a goal is still waiting for."""
+        hint = text_in(params, "hint")
+        if progress := self.progress(context):
+            return progress + ", so the hint does not count yet" * bool(hint)
+        if (hint or params.get("plan")) and (progress := self.words.progress(context)):
+            return progress
+        return "reading the blueprint" if params.get("is_planning") else None
+
+    def learn(self, context: Context, params: Fields) -> None:
+        if self.compiled.done() and (described := params.get("lemmas")):
+            self.contexts.learn([described_lemma(entry) for entry in described], context)
+            del params["lemmas"]
+
+    def foresee(self, selects: Sequence[Fields]) -> None:
+        """Has a GPU encode and score the goals of these `select` requests in one batch."""
+        dense = self.contexts.dense
+        if len(selects) < 2 or not (dense and dense.on_gpu):
+            return
+        trees = []
+        for params in selects:
+            # A bad request gets its error in its turn.
+            with suppress(Exception):
+                if not self.progress(context := self.contexts.get(field(params, "context", str))):
+                    self.learn(context, params)
+                    trees.append(goal_tree(field(params, "goal", bytes)))
+        with suppress(RuntimeError), self.contexts.store.lock:
+            if trees:
+                dense.foresee(trees)
+
+    def rank_together(self, selects: Sequence[Fields]) -> None:
+        """Ranks on all cores for `select` requests from one place, which then find that done."""
+        places = {str([one.get(name) for name in ("context", "file", "before")]) for one in selects}
+        if len(selects) < 2 or len(places) > 1:
+            return
+        # A bad request gets its error in its turn.
+        with suppress(Exception), self.contexts.store.lock:
+            context = self.contexts.get(field(selects[0], "context", str))
+            if not any(self.goal_progress(context, one) for one in selects):
+                view = self.contexts.view(context, *place_in(selects[0]))
+                lifts = [self._lifts(context, view, one) for one in selects]
+                jobs = [
+                    self._cores.submit(self._rank_in, view, one, lifted, True)
+                    for one, lifted in zip(selects, lifts, strict=True)
+                ]
+                # None may outlast the lock.
+                wait(jobs)
+                for params, job in zip(selects, jobs, strict=True):
+                    params["ranking"] = job.result()
+
+    def _lifts(self, context: Context, view: View, params: Fields) -> Lifts:
+        hint, plan = text_in(params, "hint"), params.get("plan")
+        if not (hint or plan) or context.is_wide or self.progress(context):
+            return NO_LIFTS
+        return NO_LIFTS if self.words.progress(context) else self.words.lifts(view, hint, plan)
+
+    def _rank_in(self, view: View, params: Fields, lifts: Lifts, is_whole: bool) -> Ranking:
+        tree, caller = goal_tree(field(params, "goal", bytes)), field(params, "caller", str, "")
+        dense = self.contexts.dense if is_whole else None
+        return self._ranker.rank(view, tree, dense, lifts, caller)
+
+    def rank(
+        self, context: Context, params: Fields, is_whole: bool = True
+    ) -> Ranking | DependencyRanking:
+        """Hold the store's lock."""
+        constants = field(params, "constants", bytes, b"")
+        if len(constants) % 8:
+            raise DapsError("`constants` has 8 bytes for each", "bad_request")
+        stated = self.contexts.store.names.number(name_ids(constants))
+        view = self.contexts.view(context, *place_in(params))
+        if not isinstance(ranking := params.get("ranking"), Ranking):
+            ranking = self._rank_in(view, params, self._lifts(context, view, params), is_whole)
+        if field(params, "definitions", bool, False):
+            return rank_dependencies(self._ranker, ranking, stated)
+        return ranking
