@@ -13,6 +13,10 @@ def main() -> None:
             from daps.cli.serve import serve
 
             sys.exit(serve(arguments))
+        if arguments.command == "team":
+            from daps.cli.team import team
+
+            sys.exit(team(arguments))
         if arguments.command == "check":
             from daps.cli.check import check
 

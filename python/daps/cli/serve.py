@@ -47,9 +47,12 @@ def _listen(address: Address, request: dict[str, Any]) -> str:
 
 def serve(arguments: Namespace) -> int:
     files, http = ServerFiles(storage.home()), _listen_request(arguments)
+    if arguments.team and files.is_running():
+        raise DapsError("a server is running already. Run `daps stop`, and then this again")
     if arguments.detach or (http and files.is_running()):
         model = ("--model", arguments.model) if arguments.model else ()
-        options = ("--idle", str(arguments.idle), "--device", arguments.device, *model)
+        team = ("--team", str(arguments.team)) if arguments.team else ()
+        options = ("--idle", str(arguments.idle), "--device", arguments.device, *model, *team)
         was_running = files.is_running()
         address = files.ensure_running(options)
         report: dict[str, object] = {"pid": address.pid, "started": not was_running}
@@ -68,6 +71,7 @@ def serve(arguments: Namespace) -> int:
     logging.getLogger("daps").setLevel(logging.INFO)
     # The thread that answers gets its turn soon, however busy indexing keeps the interpreter.
     sys.setswitchinterval(0.0005)
-    serve(files, arguments.model or DEFAULT_MODEL, arguments.device, arguments.idle, http)
+    model_name = arguments.model or DEFAULT_MODEL
+    serve(files, model_name, arguments.device, arguments.idle, http, arguments.team)
     # Shards are written atomically, so indexing threads need not finish.
     os._exit(0)

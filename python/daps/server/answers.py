@@ -84,7 +84,7 @@ def search(rankings: Rankings, context: Context, params: Fields, arrived: float)
 def unimported(
     rankings: Rankings, context: Context, wide: Context | None, params: Fields, arrived: float
 ) -> Fields | None:
-    """All strong matches, as name, score and module. There is no `wide` until `context` is ready."""
+    """All strong matches, as name, score and module. `wide` waits until `context` is ready."""
     rankings.learn(context, params)
     waiting = wide if wide and not rankings.progress(context) else context
     if (progress := rankings.progress(waiting)) or waiting is context:

@@ -72,7 +72,7 @@ class Contexts(Handles[Context]):
         self._views: list[View] = []
         self._file_rows: dict[bytes, int] = {}
 
-    def _start(self, opened: Context) -> None:
+    def _start(self, opened: Context, narrow: Context | None) -> None:
         self._prepare(opened, self._refresh)
 
     def _prepare(self, context: Context, load: Callable[[Context], Imported]) -> None:

@@ -81,8 +81,8 @@ class Handles[Opened: Imports](ABC):
         self._blueprints: WeakValueDictionary[str, LiveBlueprint] = WeakValueDictionary()
 
     @abstractmethod
-    def _start(self, opened: Opened) -> None:
-        """Starts bringing it up to date."""
+    def _start(self, opened: Opened, narrow: Opened | None) -> None:
+        """Starts bringing it up to date. A wide one is beside `narrow`."""
 
     def _keep(self, opened: Opened, handle: str = "") -> str:
         self._opened[handle := handle or secrets.token_hex(8)] = opened
@@ -95,7 +95,8 @@ class Handles[Opened: Imports](ABC):
     ) -> str:
         workspace = self.workspaces.setdefault(folders, Workspace(folders))
         blueprint = self._blueprints.setdefault(root, LiveBlueprint(Path(root))) if root else None
-        self._start(opened := self._kind(workspace, header, is_built=is_built, blueprint=blueprint))
+        opened = self._kind(workspace, header, is_built=is_built, blueprint=blueprint)
+        self._start(opened, None)
         return self._keep(opened)
 
     def widened(self, handle: str) -> Opened:
@@ -105,7 +106,7 @@ class Handles[Opened: Imports](ABC):
             # With a lock of its own, so that no file queues behind modules that nobody imports.
             folders = narrow.workspace.folders
             workspace = self._wide_workspaces.setdefault(folders, Workspace(folders))
-            self._start(wide := self._kind(workspace, narrow.header, is_wide=True))
+            self._start(wide := self._kind(workspace, narrow.header, is_wide=True), narrow)
             self._keep(wide, f"{handle}+")
         return self.get(f"{handle}+")
 

@@ -1,4 +1,4 @@
-"""What the server does with its owner's requests: answers from the index, and the project's files."""
+"""The owner's requests: answers from the index, with what the project's files add."""
 
 import time
 from collections.abc import Sequence

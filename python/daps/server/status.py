@@ -47,8 +47,8 @@ def _ranking_lines(status: Fields) -> list[str]:
         ]
     if failure := team.get("failure"):
         return [f"Nothing can be ranked: {failure}."]
-    where = f"the team's server through port {team['port']}"
-    return [f"Model: {team['model']}, on {team['device']} of {where}."]
+    model = f" Model: {team['model']}, on {team['device']}." if "model" in team else ""
+    return [f"The team's server ranks, through port {team['port']}.{model}"]
 
 
 def with_summary(status: Fields) -> Fields:

@@ -8,7 +8,7 @@ from daps.cli.arguments.common import (
     AddArgument,
 )
 from daps.cli.arguments.proving import add_check, add_eval, add_prove
-from daps.cli.arguments.serving import add_index, add_serve
+from daps.cli.arguments.serving import add_index, add_serve, add_team
 from daps.cli.arguments.training import add_train
 from daps.release import VERSION
 
@@ -17,6 +17,7 @@ _COMMANDS: dict[str, tuple[str, Callable[[AddArgument], None] | None, bool]] = {
     "serve": ("run the server; the tactic does this for you", add_serve, False),
     "status": ("show the server's state; exit with 1 if it is not running", None, False),
     "stop": ("stop the server", None, False),
+    "team": ("use a team's server through an SSH tunnel", add_team, False),
     "doctor": ("check the installation, and say how to mend it", None, True),
     "index": ("index a project now, ahead of its first query", add_index, True),
     "select": ("rank premises for a statement, or at a position of a file", add_select, True),

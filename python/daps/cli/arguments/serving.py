@@ -18,6 +18,12 @@ def _port(text: str) -> int:
     return int(text)
 
 
+def _fixed_port(text: str) -> int:
+    if not (port := _port(text)):
+        raise argparse.ArgumentTypeError("a tunnel needs a fixed port, from 1 to 65535")
+    return port
+
+
 def add_serve(add: AddArgument) -> None:
     add("--detach", action="store_true", help="start it in the background, unless it runs already")
     add(
@@ -46,10 +52,27 @@ def add_serve(add: AddArgument) -> None:
         help="also answer LeanHammer's HTTP API on this loopback port, with no login, and never "
         "exit when idle; 0 picks a free port",
     )
+    add(
+        "--team",
+        type=_fixed_port,
+        metavar="PORT",
+        help="also rank for a team's members, who reach this loopback port through SSH, and never "
+        "exit when idle",
+    )
     add("--project", "-p", metavar="DIR", help="with --http, a built Lean project (default: here)")
     add_imports(
         add, "with --http, offer these and their imports; repeatable (default: the project)"
     )
+
+
+def add_team(add: AddArgument) -> None:
+    add(
+        "action",
+        choices=("secret", "join", "leave"),
+        help="on the team's server, print its secret; on your machine, read that from standard "
+        "input and join, or go back to ranking here",
+    )
+    add("port", nargs="?", type=_fixed_port, help="to join, this machine's end of the SSH tunnel")
 
 
 def add_index(add: AddArgument) -> None:

@@ -1,0 +1,49 @@
+"""`daps team`."""
+
+import json
+import sys
+from argparse import Namespace
+from getpass import getpass
+from pathlib import Path
+
+from daps import storage
+from daps.errors import DapsError
+from daps.server import control
+from daps.server.discovery import Address, ServerFiles
+from daps.server.protocol import Fields
+from daps.server.team import settings
+from daps.server.team.link import Link
+
+_STOP_SECONDS = 60
+
+
+def _join(home: Path, port: int) -> tuple[Fields, str]:
+    # Other users can read a command line.
+    given = getpass("The team's secret: ") if sys.stdin.isatty() else sys.stdin.readline()
+    address = Address(port, settings.checked_secret(given, "the input"), 0)
+    team = Link(address).request("status", {})
+    settings.join(home, address)
+    control.stop(ServerFiles(home), _STOP_SECONDS)
+    return team | {"port": port}, (
+        f"Joined. The team's server ranks with the model {team['model']}, on {team['device']}. "
+        "Your goals, lemmas and modules' statements are sent to it until `daps team leave`."
+    )
+
+
+def _leave(home: Path) -> tuple[Fields, str]:
+    if left := settings.leave(home):
+        control.stop(ServerFiles(home), _STOP_SECONDS)
+    return {"left": left}, "Left. This machine ranks again." if left else "No team was joined."
+
+
+def team(arguments: Namespace) -> int:
+    home = storage.home()
+    if (arguments.action == "join") != bool(arguments.port):
+        raise DapsError("`daps team join` takes a port, and `secret` and `leave` take none")
+    if arguments.action == "secret":
+        text = settings.host_secret(home)
+        report: Fields = {"secret": text}
+    else:
+        report, text = _join(home, arguments.port) if arguments.port else _leave(home)
+    print(json.dumps(report) if arguments.json else text)
+    return 0
