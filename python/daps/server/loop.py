@@ -5,6 +5,8 @@ import os
 import signal
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -21,6 +23,9 @@ from daps.server.messages import MAX_MESSAGE_BYTES, packed
 from daps.server.protocol import QUEUED_MESSAGES, Fields, Gate, field
 from daps.server.service import Service
 from daps.server.shapes import check_params
+from daps.server.team import settings
+from daps.server.team.host import Host
+from daps.server.team.relay import Relay
 
 if TYPE_CHECKING:
     from daps.server.proving import Provers
@@ -45,6 +50,8 @@ class _Request(NamedTuple):
 class _Loop:
     def __init__(self, socket: zmq.Socket[bytes], gate: Gate, service: Service, home: Path) -> None:
         self.socket, self.gate, self.service, self._home = socket, gate, service, home
+        team = settings.joined(home)
+        self.queries = Relay(service, team) if team else service
         # Held by whoever calls the service: this loop, or the thread of an HTTP request.
         self.turn = threading.Lock()
         self.listeners = Listeners(service, self.turn, home)
@@ -53,7 +60,7 @@ class _Loop:
         self.last_used = time.monotonic()
 
     def _status(self, params: Fields, arrived: float) -> Fields | None:
-        status = self.service.status(params, arrived)
+        status = self.queries.status(params, arrived)
         return status and self.listeners.added_to(status)
 
     @cached_property
@@ -64,7 +71,7 @@ class _Loop:
 
     def _prove(self, params: Fields, arrived: float) -> Fields | None:
         if start := field(params, "start", str, ""):
-            return self._provers.start(start, self.service.imports_version(params))
+            return self._provers.start(start, self.queries.imports_version(params))
         return self._provers.relay(params, arrived)
 
     def _dispatch(self, request: _Request) -> Fields | None:
@@ -77,7 +84,7 @@ class _Loop:
             return {}
         if method == "listen":
             return self.listeners.listen(params)
-        service = self.service
+        service = self.queries
         handlers = {
             "open": service.open,
             "select": service.select,
@@ -151,25 +158,77 @@ class _Loop:
         selects = [request.params for request in arrived if request.method == "select"]
         requests, self.waiting = self.waiting + arrived, []
         with self.turn:
-            self.service.foresee(selects)
-            self.service.rank_together(selects)
+            self._prepare(selects)
             for request in requests:
                 self._answer(request)
 
+    def _prepare(self, selects: list[Fields]) -> None:
+        self.service.foresee(selects)
+        self.service.rank_together(selects)
+
+
+class _TeamLoop(_Loop):
+    """The port of a team's members. It has the host's methods in place of the owner's."""
+
+    def __init__(self, socket: zmq.Socket[bytes], owner: _Loop, home: Path) -> None:
+        super().__init__(socket, Gate(settings.host_secret(home)), owner.service, home)
+        self.turn, self._host = owner.turn, Host(owner.service.rankings)
+
+    def _dispatch(self, request: _Request) -> Fields | None:
+        if request.method in ("hello", "login"):
+            return super()._dispatch(request)
+        return self._host.answer(request.method, request.params, request.arrived)
+
+    def _prepare(self, selects: list[Fields]) -> None:
+        self._host.prepare(selects)
+
+    def run(self) -> None:
+        while not self.stopping:
+            self.step()
+
+
+@contextmanager
+def _serving_team(owner: _Loop, port: int, home: Path) -> Iterator[None]:
+    with owner.socket.context.socket(zmq.ROUTER) as socket:
+        socket.linger, socket.maxmsgsize, socket.rcvhwm = 0, MAX_MESSAGE_BYTES, QUEUED_MESSAGES
+        try:
+            socket.bind(f"tcp://127.0.0.1:{port}")
+        except zmq.ZMQError as error:
+            raise DapsError(f"cannot listen on port {port} ({error.strerror})") from None
+        loop, owner.service.team_port = _TeamLoop(socket, owner, home), port
+        (thread := threading.Thread(target=loop.run)).start()
+        try:
+            yield
+        finally:
+            loop.stopping = True
+            thread.join()
+
 
 def serve(
-    files: ServerFiles, model: str, device: str, idle_seconds: float, http: Fields | None = None
+    files: ServerFiles,
+    model: str,
+    device: str,
+    idle_seconds: float,
+    http: Fields | None = None,
+    team_port: int | None = None,
 ) -> None:
     """Serves until it is stopped, or unused for `idle_seconds`. `http` is a `listen` request."""
     try:
         running = files.lock().acquire(timeout=2)
     except Timeout:
         raise DapsError(f"a DAPS {VERSION} server is running already. See `daps status`") from None
-    with running, zmq.Context() as context, context.socket(zmq.ROUTER) as socket:
+    with (
+        running,
+        zmq.Context() as context,
+        context.socket(zmq.ROUTER) as socket,
+        ExitStack() as team,
+    ):
         files.connection.unlink(missing_ok=True)
         socket.linger, socket.maxmsgsize, socket.rcvhwm = 200, MAX_MESSAGE_BYTES, QUEUED_MESSAGES
         socket.bind("tcp://127.0.0.1:*")
         loop = _Loop(socket, Gate(), Service(files.home, Model.load(model), device), files.home)
+        if team_port:
+            team.enter_context(_serving_team(loop, team_port, files.home))
         if http:
             with loop.turn:
                 loop.listeners.listen(http)
@@ -186,8 +245,9 @@ def serve(
             if now > checked + _IDLE_POLL_MS / 1000:
                 checked = now
                 with loop.turn:
-                    # An HTTP client cannot start the server again.
-                    if loop.listeners or loop.service.is_busy() or vars(loop).get("_provers"):
+                    # Neither an HTTP client nor a team's member can start the server again.
+                    is_needed = loop.listeners or team_port
+                    if is_needed or loop.queries.is_busy() or vars(loop).get("_provers"):
                         loop.last_used = now
                 # With its connection file gone or replaced, nobody new can reach this server.
                 if now > loop.last_used + idle_seconds or files.address() != address:

@@ -41,8 +41,8 @@ def _proof(secret: str, role: bytes, client_nonce: bytes, server_nonce: bytes) -
 class Gate:
     """The server's side of the login."""
 
-    def __init__(self) -> None:
-        self.secret = secrets.token_hex(32)
+    def __init__(self, secret: str | None = None) -> None:
+        self.secret = secret or secrets.token_hex(32)
         # A peer chooses its own ZeroMQ identity, so being logged in cannot hang on that.
         self._token = secrets.token_bytes(32)
         self._challenges: dict[bytes, bytes] = {}
