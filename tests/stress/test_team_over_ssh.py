@@ -50,15 +50,16 @@ def listening(port, *command):
 
 
 @pytest.fixture
-def ssh(tmp_path):
+def ssh(tmp_path_factory):
     """The command that reaches an sshd of this test's own, with keys of its own."""
-    port, host_key, user_key = free_port(), tmp_path / "host", tmp_path / "user"
+    keys = tmp_path_factory.mktemp("keys")
+    port, host_key, user_key = free_port(), keys / "host", keys / "user"
     for key in (host_key, user_key):
         subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key], check=True)
-    (known := tmp_path / "known").write_text(
+    (known := keys / "known").write_text(
         f"[127.0.0.1]:{port} {host_key.with_suffix('.pub').read_text()}"
     )
-    (config := tmp_path / "sshd_config").write_text(
+    (config := keys / "sshd_config").write_text(
         f"ListenAddress 127.0.0.1:{port}\nHostKey {host_key}\nAuthorizedKeysFile {user_key}.pub\n"
         "AuthenticationMethods publickey\nStrictModes no\nPidFile none\n"
     )
@@ -84,6 +85,7 @@ def test_lean_gets_the_same_through_a_tunnel(alone, shared_home, tmp_path_factor
         tunnel = [*ssh, "-N", "-C", "-L", f"127.0.0.1:{port}:127.0.0.1:{server.port}"]
         with listening(port, *tunnel):
             assert join(alone, port, server.secret).returncode == 0
+            print(alone.client.index(["Lean", "Std"]))
             assert alone.infos(FILE) == expected
             assert "wobble_add" in "".join(alone.infos(HAMMER))
             (status,) = alone.infos("import Daps\n#daps_status")
