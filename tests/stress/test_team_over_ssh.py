@@ -94,5 +94,5 @@ def test_lean_gets_the_same_through_a_tunnel(alone, shared_home, tmp_path_factor
         assert warnings and all("SSH tunnel" in warning.text for warning in warnings)
         with listening(port, *tunnel):
             assert alone.infos(FILE) == expected
-        assert alone.client.status()["modules"] == 0 and not server.trespasses.exists()
+        assert server.client.status()["queries"] >= 12 and not server.trespasses.exists()
         print(server.client.status()["summary"])
