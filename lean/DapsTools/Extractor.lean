@@ -65,23 +65,34 @@ structure State where
 
 abbrev ExtractM := StateRefT State IO
 
-def load (parts : Array String) : ExtractM ModuleData := do
+/-- As for Lean, further parts count only for a `module`. They may be left from when it was one. -/
+unsafe def load (parts : Array String) : ExtractM ModuleData := do
   if let some data := (← get).modules[parts[0]!]? then return data
-  let some (data, _) := (← readModuleDataParts (parts.map (⟨·⟩))).back?
-    | throw (.userError "no files given")
+  let mut (data, region) ← readModuleData parts[0]!
+  let mut regions := #[]
+  if data.isModule then
+    for part in parts[1:] do
+      regions := regions.push region
+      (data, region) ← CompactedRegion.read (α := ModuleData) part regions
   modify fun state => { state with modules := state.modules.insert parts[0]! data }
   return data
 
-/-- Learns the constants of `statements`. The driver answers all ones for a theorem. -/
+/--
+Learns the constants of `statements`. The driver answers all ones for a theorem. It is also told of
+those that are known already, since the description depends on them too.
+-/
 def learnSymbols (own : OwnModule) (statements : Array Expr) : ExtractM Symbols := do
   let mut symbols ← modifyGet fun state => (state.symbols, { state with symbols := {} })
   let mut wanted := #[]
+  let mut known := ByteArray.empty
   for name in constantsIn statements do
     if let some info := own.find? name then
       symbols := symbols.insert name ((signature? info).map (.new name))
     else if (symbols.find? name).isNone then
       wanted := wanted.push name
-  writeMessage (.bin (wanted.foldl (fun out name => pushUInt64 out name.hash) .empty))
+    else known := pushUInt64 known name.hash
+  let question := wanted.foldl (fun out name => pushUInt64 out name.hash) .empty
+  writeMessage (.array #[.bin question, .bin known])
   let answers := ((← readMessage?).getD .nil).asBytes
   for name in wanted, index in [:wanted.size] do
     let signature := readBigEndian answers (8 * index) 8

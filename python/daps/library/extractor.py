@@ -12,12 +12,14 @@ from typing import Any
 
 import msgpack
 import numpy as np
+import xxhash
 
 from daps.errors import DapsError
 from daps.jit import Array
 from daps.library import lemmas
 from daps.library.lemmas import Columns, Record
 from daps.library.modules import Import, Outline
+from daps.library.shards import Basis
 from daps.library.toolchain import Toolchain
 from daps.release import LEAN_SOURCES
 
@@ -45,14 +47,20 @@ class Signatures:
         self._ids, self._signatures = pairs[np.argsort(pairs[:, 0])].T.copy()
         # Modules that no file imports together may give one name to different things.
         same_name = self._ids[1:] == self._ids[:-1]
-        self.is_ambiguous = bool((same_name & (np.diff(self._signatures) != 0)).any())
+        self._ambiguous = self._ids[1:][same_name & (np.diff(self._signatures) != 0)]
+        self.is_ambiguous = bool(len(self._ambiguous))
         self.definitions = self._ids[self._signatures & _AXIOM_BIT == 0]
 
-    def answer(self, question: bytes) -> bytes:
-        ids = lemmas.name_ids(question)
+    def is_ambiguous_on(self, ids: Array) -> bool:
+        return self.is_ambiguous and bool(np.isin(self._ambiguous, ids).any())
+
+    def answer(self, ids: Array) -> bytes:
         places = np.searchsorted(self._ids, ids).clip(max=len(self._ids) - 1)
         found = np.where(self._ids[places] == ids, self._signatures[places], _THEOREM)
         return found.astype(">u8").tobytes()
+
+    def digest(self, ids: Array) -> str:
+        return xxhash.xxh3_64_hexdigest(self.answer(ids))
 
 
 class Extractor:
@@ -76,6 +84,10 @@ class Extractor:
             if time.monotonic() > self._asked + _REPLY_SECONDS:
                 self._process.kill()
 
+    @property
+    def is_running(self) -> bool:
+        return self._process.poll() is None
+
     def close(self) -> None:
         self._closed.set()
         self._process.kill()
@@ -86,12 +98,14 @@ class Extractor:
         assert self._process.stdin and self._process.stdout
         body = msgpack.packb(message)
         self._asked = time.monotonic()
-        with suppress(BrokenPipeError, ValueError):
+        with suppress(OSError, ValueError):
             self._process.stdin.write(len(body).to_bytes(4) + body)
             self._process.stdin.flush()
             size = int.from_bytes(self._process.stdout.read(4))
             self._asked = math.inf
             return msgpack.unpackb(self._process.stdout.read(size))
+        self._process.kill()
+        self._process.wait()
         self._errors.seek(0)
         said = self._errors.read().decode(errors="replace").strip() or "it crashed or hung"
         raise DapsError(
@@ -109,16 +123,16 @@ class Extractor:
 
     def describe(
         self, module: str, parts: Sequence[str], signatures: Signatures, forget: bool
-    ) -> Columns:
+    ) -> tuple[Columns, Basis]:
         """
         A module's lemmas and then its definitions, each in source order. With `forget`, no earlier
         signature is trusted.
         """
         request = {"parts": parts, "describe": _detail(module), "forget": forget}
-        question = self._exchange(module, request)
+        unknown, known = map(lemmas.name_ids, self._exchange(module, request))
         described = [
             (Record._make([*record, stated]), _PLACE.unpack(place) if place else _NOWHERE)
-            for record, stated, place in self._exchange(module, signatures.answer(question))
+            for record, stated, place in self._exchange(module, signatures.answer(unknown))
         ]
         described.sort(key=lambda d: (d[1][0], -d[1][1], not d[1][2], d[0].name))
         # What lies inside another's range, as a `to_additive` twin does, is of its command.
@@ -131,4 +145,5 @@ class Extractor:
         numbered.sort(key=lambda pair: pair[0].flags & lemmas.DEFINITION)
         columns = lemmas.to_columns([pair[0] for pair in numbered], module, signatures.definitions)
         columns["command"][:] = [pair[1] for pair in numbered]
-        return columns
+        ids = np.unique(np.concatenate([unknown, known, columns["uses"], columns["mentions"]]))
+        return columns, Basis(ids, signatures.digest(ids))

@@ -1,19 +1,19 @@
 """Brings the shards of some modules, and of all that they import, up to date."""
 
 import os
-import threading
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
+import xxhash
 
 from daps.errors import DapsError
 from daps.library.catalog import Entry, read_catalog, write_catalog
-from daps.library.extractor import Extractor, Signatures
+from daps.library.extractor import Signatures
 from daps.library.lemmas import DEFINITION
 from daps.library.modules import (
     Import,
@@ -22,14 +22,18 @@ from daps.library.modules import (
     importers,
     not_built,
     olean_parts,
+    stamp_of,
     visible_modules,
 )
 from daps.library.packs import DamagedCache
 from daps.library.shards import Shards
 from daps.library.toolchain import Toolchain
+from daps.library.upkeep import Upkeep
+from daps.library.workers import Workers
 from daps.storage import digest_files
 
-_MAX_WORKERS = 8
+# Seconds before each further try, when a build has rewritten a module in mid-read.
+_PAUSES = (0.1, 0.5)
 
 
 @dataclass
@@ -43,39 +47,6 @@ class Progress:
     extracted_lemmas: int = 0
 
 
-def _stamp(olean: str) -> object:
-    """Changes when a module is rebuilt. An edit to a proof may touch only the private part."""
-    main = os.stat(olean)  # noqa: PTH116
-    stamp = main.st_size, main.st_mtime_ns, main.st_ctime_ns
-    try:
-        private = os.stat(olean + ".private")  # noqa: PTH116
-    except FileNotFoundError:
-        return stamp
-    return (*stamp, private.st_size, private.st_mtime_ns, private.st_ctime_ns)
-
-
-class _Workers(ExitStack):
-    """Extractors that start when there is work for them."""
-
-    def __init__(self, toolchain: Toolchain) -> None:
-        super().__init__()
-        self._toolchain = toolchain
-        self._threads = ThreadPoolExecutor(min(_MAX_WORKERS, os.cpu_count() or 1))
-        self._own = threading.local()
-        self.callback(self._threads.shutdown, cancel_futures=True)
-
-    def extractor(self) -> Extractor:
-        """The calling thread's extractor."""
-        if not hasattr(self._own, "extractor"):
-            self._own.extractor = Extractor(self._toolchain)
-            self.callback(self._own.extractor.close)
-        extractor: Extractor = self._own.extractor
-        return extractor
-
-    def map[Result](self, job: Callable[[str], Result], modules: Iterable[str]) -> Iterator[Result]:
-        return self._threads.map(job, modules)
-
-
 class Indexer:
     """Knows which shard each `.olean` file has. Refreshes may run in several threads."""
 
@@ -84,13 +55,19 @@ class Indexer:
         self.shards = Shards(home)
         self._catalog_path = self.shards.folder / "catalog"
         self.catalog = read_catalog(self._catalog_path)
+        self._upkeep = Upkeep(home, self.shards, self.catalog, self._save_catalog)
+
+    def _save_catalog(self) -> None:
+        # With a full or read-only disk, the next start hashes the files again.
+        with suppress(OSError):
+            write_catalog(self._catalog_path, dict(self.catalog))
 
     def healing[Result](self, refresh_and_load: Callable[[], Result]) -> Result:
         """If a shard turns out to be damaged, tries again with a fresh look at every shard."""
         try:
             return refresh_and_load()
         except DamagedCache:
-            self.catalog = {}
+            self.catalog |= {o: e._replace(stamp=None) for o, e in dict(self.catalog).items()}
             return refresh_and_load()
 
     def recall(self, folders: Sequence[str], roots: Iterable[str], progress: Progress) -> bool:
@@ -111,15 +88,29 @@ class Indexer:
         refresh leaves out modules that cannot be read, and their importers.
         """
         toolchain = Toolchain(folders, self.home)
-        refresh = _Refresh(self, SearchPath(folders), toolchain, progress)
-        try:
-            with refresh.workers:
-                if not refresh.discover(roots, read=True, is_lenient=is_lenient):
-                    refresh.drop_incomplete()
-                refresh.extract(on_shard)
-        finally:
-            if refresh.hashed_files:
-                write_catalog(self._catalog_path, dict(self.catalog))
+        roots = list(roots)
+        for pause in (*_PAUSES, None):
+            refresh = _Refresh(self, SearchPath(folders), toolchain, progress)
+            try:
+                with closing(refresh.workers):
+                    if not refresh.discover(roots, read=True, is_lenient=is_lenient):
+                        refresh.drop_incomplete()
+                    refresh.extract(on_shard)
+                break
+            except DapsError as error:
+                if error.code != "unreadable" or pause is None:
+                    raise
+            finally:
+                if refresh.hashed:
+                    self._save_catalog()
+            progress.outlines, progress.missing = {}, set()
+            time.sleep(pause)
+        self._upkeep.note_use(outline.key for outline in progress.outlines.values())
+
+
+def _being_rebuilt(module: str) -> DapsError:
+    message = f"module {module} is being rebuilt. Try again when `lake build` has finished"
+    return DapsError(message, "unreadable")
 
 
 class _Refresh:
@@ -128,14 +119,14 @@ class _Refresh:
     ) -> None:
         self.indexer, self.search_path, self.toolchain = indexer, search_path, toolchain
         self.progress = progress
-        self.workers = _Workers(toolchain)
+        self.workers = Workers(toolchain)
         self.found: dict[str, Entry] = {}
-        self.hashed_files = False
+        self.hashed: set[str] = set()
         self._fixed = tuple(f + os.sep for f in search_path.folders if Path(f) == toolchain.library)
 
     def _stamp(self, module: str, olean: str) -> object:
         try:
-            return self.toolchain.identity if olean.startswith(self._fixed) else _stamp(olean)
+            return self.toolchain.identity if olean.startswith(self._fixed) else stamp_of(olean)
         except FileNotFoundError:
             raise not_built(module) from None
 
@@ -145,22 +136,33 @@ class _Refresh:
         stamp, known = self._stamp(module, olean), self.indexer.catalog.get(olean)
         return known if known and known.stamp == stamp and known.outline.name == module else None
 
+    @contextmanager
+    def _reading(self, module: str, olean: str, stamp: object) -> Iterator[None]:
+        """What was read, or went wrong, counts only if the files have stayed the same."""
+        try:
+            yield
+        except FileNotFoundError:
+            raise _being_rebuilt(module) from None
+        finally:
+            if not Path(olean).exists() or self._stamp(module, olean) != stamp:
+                raise _being_rebuilt(module)
+
     def _read(self, module: str) -> Entry:
         olean = self.search_path.olean(module)
         stamp, parts = self._stamp(module, olean), olean_parts(olean)
-        try:
+        with self._reading(module, olean, stamp):
             self.toolchain.check(module, olean)
             key = digest_files(map(Path, parts))
-        except FileNotFoundError:
-            raise not_built(module) from None
-        self.hashed_files = True
-        with suppress(DamagedCache):
-            self.indexer.catalog[olean] = known = Entry(
-                stamp, *self.indexer.shards.outline(module, key)
-            )
-            return known
-        self.progress.missing.add(module)
-        return Entry(stamp, *self.workers.extractor().outline(module, key, parts))
+            try:
+                outline, signatures = self.indexer.shards.outline(module, key)
+            except DamagedCache:
+                self.progress.missing.add(module)
+                outline, signatures = self.workers.extractor().outline(module, key, parts)
+        # Lean writes the part with the proofs last.
+        if outline.is_module and len(parts) == 1:
+            raise _being_rebuilt(module)
+        self.hashed.add(module)
+        return Entry(stamp, outline, signatures)
 
     def discover(self, roots: Iterable[str], read: bool, is_lenient: bool = False) -> bool:
         """Walks the imports, for whether it found all. Without `read` it stops at changed ones."""
@@ -196,24 +198,50 @@ class _Refresh:
             del self.found[module], self.progress.outlines[module]
         self.progress.missing &= self.found.keys()
 
+    @cached_property
+    def _signatures(self) -> Signatures:
+        return Signatures(known.signatures for known in self.found.values())
+
+    def _signatures_below(self, module: str) -> Signatures:
+        below = visible_modules([Import(module)], False, self.progress.outlines)
+        return Signatures(self.found[name].signatures for name in below)
+
+    def _adopt_shard(self, module: str) -> bool:
+        """
+        Whether the module has a shard that fits. An import may hide or show an argument and leave
+        the module's own files as they were. The module then gets another key.
+        """
+        known = self.found[module]
+        try:
+            ids, made_with = self.indexer.shards.basis(known.outline.key)
+        except DamagedCache:
+            return False
+        is_ambiguous = self._signatures.is_ambiguous_on(ids)
+        digest = (self._signatures_below(module) if is_ambiguous else self._signatures).digest(ids)
+        if digest == made_with:
+            self.indexer.catalog[self.search_path.olean(module)] = known
+            return True
+        key = xxhash.xxh3_128_hexdigest(f"{known.outline.key}{digest}".encode())
+        self.progress.outlines[module] = outline = known.outline._replace(key=key)
+        self.found[module] = known._replace(outline=outline)
+        return self._adopt_shard(module)
+
     def extract(self, on_shard: Callable[[], None]) -> None:
-        if not self.progress.missing:
-            return
-        signatures = Signatures(known.signatures for known in self.found.values())
+        for module in (self.hashed & self.found.keys()) - self.progress.missing:
+            if not self._adopt_shard(module):
+                self.progress.missing.add(module)
 
         def extract_one(module: str) -> int:
-            known, olean = self.found[module], self.search_path.olean(module)
-            if self.indexer.shards.has(known.outline.key):
-                self.indexer.catalog[olean] = known
+            # Another indexer may have got there first.
+            if self._adopt_shard(module):
                 return 0
-            own, ambiguous = signatures, signatures.is_ambiguous
-            if ambiguous:
-                below = visible_modules([Import(module)], False, self.progress.outlines)
-                own = Signatures(self.found[name].signatures for name in below)
-            columns = self.workers.extractor().describe(module, olean_parts(olean), own, ambiguous)
-            if self._stamp(module, olean) != known.stamp:
-                raise DapsError(f"module {module} is being rebuilt. Try again", "unreadable")
-            self.indexer.shards.write(known.outline, known.signatures, columns)
+            known, olean = self.found[module], self.search_path.olean(module)
+            ambiguous = self._signatures.is_ambiguous
+            own = self._signatures_below(module) if ambiguous else self._signatures
+            with self._reading(module, olean, known.stamp):
+                extractor = self.workers.extractor()
+                columns, basis = extractor.describe(module, olean_parts(olean), own, ambiguous)
+            self.indexer.shards.write(known.outline, known.signatures, columns, basis)
             self.indexer.catalog[olean] = known
             return int(np.count_nonzero(columns["flags"] & DEFINITION == 0))
 

@@ -108,6 +108,24 @@ def olean_parts(olean: str) -> list[str]:
     return [olean]
 
 
+def stamp_of(olean: str) -> object:
+    """
+    Changes when a module is rebuilt. An edit to a proof may touch only the private part. Lean
+    writes a new file, so its number differs where times are coarse or `ctime` is not of changes.
+    """
+
+    def stamp(path: str) -> tuple[int, ...]:
+        status = os.stat(path)  # noqa: PTH116
+        # A number may have 128 bits, and the catalog holds 64.
+        return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino % 2**64
+
+    main = stamp(olean)
+    try:
+        return main + stamp(olean + ".private")
+    except FileNotFoundError:
+        return main
+
+
 def visible_modules(
     imports: Sequence[Import], is_module: bool, outlines: Mapping[str, Outline]
 ) -> dict[str, Sight]:

@@ -1,6 +1,8 @@
 """The cache's file format: a checksum, a msgpack header, and arrays that can be used in place."""
 
 import mmap
+import os
+import time
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -10,10 +12,12 @@ import msgpack
 import numpy as np
 import xxhash
 
+from daps import storage
 from daps.jit import Array
-from daps.storage import write_atomically
 
 _WORD = 8
+# A file's modification time tells when it was last used, to within this.
+USE_SECONDS = 3600
 
 
 class DamagedCache(Exception):
@@ -39,20 +43,35 @@ def write_pack(
     checksum = xxhash.xxh3_64()
     for chunk in chunks:
         checksum.update(chunk)
-    write_atomically(path, checksum.digest(), *chunks)
+    storage.write_atomically(path, checksum.digest(), *chunks, is_cache=True)
+
+
+def _content(path: Path) -> memoryview:
+    with path.open("rb", buffering=0) as file:
+        status = os.fstat(file.fileno())
+        if status.st_mtime < time.time() - USE_SECONDS:
+            with suppress(OSError):
+                os.utime(path)
+        if storage.IS_WINDOWS or not status.st_size:
+            content = memoryview(bytearray(status.st_size))
+            return content[: file.readinto(content)]
+        return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY))
 
 
 def read_pack(path: Path) -> Pack:
-    with suppress(OSError, ValueError), path.open("rb", buffering=0) as file:
-        content = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY))
-        if xxhash.xxh3_64_digest(content[_WORD:]) == content[:_WORD]:
-            end = 2 * _WORD + int.from_bytes(content[_WORD : 2 * _WORD])
-            header, sizes = msgpack.unpackb(content[2 * _WORD : end], use_list=False)
-            parts = {}
-            for name, size in sizes.items():
-                start = end + -end % _WORD
-                end = start + size
-                parts[name] = content[start:end]
-            return Pack(header, parts)
-    path.unlink(missing_ok=True)
-    raise DamagedCache(path)
+    try:
+        content = _content(path)
+    except OSError as error:
+        # Nothing is removed: another process may be putting the file there.
+        raise DamagedCache(error) from error
+    if xxhash.xxh3_64_digest(content[_WORD:]) != content[:_WORD]:
+        storage.remove(path)
+        raise DamagedCache(path)
+    end = 2 * _WORD + int.from_bytes(content[_WORD : 2 * _WORD])
+    header, sizes = msgpack.unpackb(content[2 * _WORD : end], use_list=False)
+    parts = {}
+    for name, size in sizes.items():
+        start = end + -end % _WORD
+        end = start + size
+        parts[name] = content[start:end]
+    return Pack(header, parts)

@@ -5,6 +5,8 @@ import re
 import subprocess
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
 import xxhash
@@ -12,11 +14,12 @@ from filelock import FileLock
 
 from daps.errors import DapsError
 from daps.release import LEAN_SOURCES, VERSION
-from daps.storage import digest_files
+from daps.storage import check_room, digest_files, writing_cache
 
 SUPPORTED_LEAN = "4.33"
 _OLEAN_HEADER_SIZE = 80
 _COMPILERS = 4
+_OUTPUTS = (".olean", ".olean.server", ".olean.private", ".ir", ".ir.sig", ".c")
 _OWN_IMPORT = re.compile(r"^(?:public |meta )*import (Daps\S*)", re.MULTILINE)
 
 
@@ -31,6 +34,22 @@ def _header(olean: str | Path) -> bytes:
 
 def _version(header: bytes) -> str:
     return header[7:40].rstrip(b"\0").decode(errors="replace").removesuffix("-pre")
+
+
+def _checksum(target: Path) -> bytes:
+    return digest_files(filter(Path.exists, map(target.with_suffix, _OUTPUTS))).encode()
+
+
+def mark_compiled(target: Path) -> None:
+    """`target` is any of a compiled module's files."""
+    target.with_suffix(".done").write_bytes(_checksum(target))
+
+
+def _is_compiled(target: Path) -> bool:
+    """Lean trusts its files, and would crash on a damaged one at every start."""
+    with suppress(OSError):
+        return target.with_suffix(".done").read_bytes() == _checksum(target)
+    return False
 
 
 class Toolchain:
@@ -62,6 +81,14 @@ class Toolchain:
             / "tools"
             / xxhash.xxh3_64_hexdigest(f"{self.root}{sources}".encode() + self._header)
         )
+        # The cache keeps what has been used lately.
+        with suppress(OSError):
+            os.utime(self.tools)
+
+    @cached_property
+    def _written_header(self) -> bytes:
+        self.compile_tools(["Daps.Version"])
+        return _header(self.tools / "Daps" / "Version.olean")
 
     def check(self, module: str, olean: str) -> None:
         """Lean may crash on another version's files, so they never reach it."""
@@ -69,8 +96,7 @@ class Toolchain:
         if header == self._header:
             return
         # Some builds of Lean mark their own library differently from what they write.
-        self.compile_tools(["Daps.Version"])
-        if header != _header(self.tools / "Daps" / "Version.olean"):
+        if header != self._written_header:
             origin = f"by Lean {_version(header)}" if header.startswith(b"olean") else "wrongly"
             raise DapsError(
                 f"module {module} was built {origin}, and the toolchain at {self.root} (Lean "
@@ -83,8 +109,8 @@ class Toolchain:
     ) -> dict[str, str]:
         """The environment in which Lean finds the compiled tools, and then `search_path`."""
         # The server outlives the project that started it, whose settings must not carry over.
-        kept = {k: v for k, v in os.environ.items() if not k.startswith("LEAN_")}
-        kept.pop("LD_LIBRARY_PATH", None)
+        dropped = "LEAN_", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH"
+        kept = {k: v for k, v in os.environ.items() if not k.startswith(dropped)}
         return kept | {
             "LEAN_PATH": os.pathsep.join([*[str(self.tools)] * with_tools, *search_path])
         }
@@ -112,19 +138,29 @@ class Toolchain:
 
     def _compile(self, module: str) -> None:
         source, target = _source_of(module), self.tools.joinpath(*module.split("."))
-        if target.with_suffix(".done").exists():
+        if _is_compiled(target):
             return
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(target.with_suffix(".lock")):
-            if target.with_suffix(".done").exists():
+        with writing_cache(self.tools):
+            target.parent.mkdir(parents=True, exist_ok=True)
+            lock = FileLock(target.with_suffix(".lock")).acquire()
+        with lock:
+            if _is_compiled(target):
                 return
             outputs = ("-o", target.with_suffix(".olean"), "-c", target.with_suffix(".c"))
             command = [str(part) for part in (self.lean, "-R", LEAN_SOURCES, *outputs, source)]
-            run = subprocess.run(command, env=self.environment(), capture_output=True, text=True)
+            run = subprocess.run(
+                command,
+                env=self.environment(),
+                capture_output=True,
+                encoding="utf-8",
+                errors="replace",
+            )
             if run.returncode:
+                check_room(self.tools)
                 raise DapsError(
                     f"Lean {self.version} at {self.root} cannot compile DAPS's {module}. Use the "
                     f"DAPS release made for this toolchain. Lean said:\n{run.stdout}{run.stderr}",
                     "toolchain",
                 )
-            target.with_suffix(".done").touch()
+            with writing_cache(self.tools):
+                mark_compiled(target)

@@ -1,7 +1,6 @@
 """The folder in which a training run keeps all that it needs to go on after a kill."""
 
 import json
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
@@ -14,16 +13,25 @@ from daps.errors import DapsError
 from daps.evaluate.corpus import Corpus
 from daps.model.recipe import Recipe
 from daps.rank.model import MODEL_FORMAT
-from daps.storage import write_atomically
+from daps.storage import remove, write_atomically
 
 # Tells the folder from one of the user's own.
 _MARK = "made-by-daps"
+_RECIPE = "recipe.json"
+
+
+def _drop_examples(folder: Path) -> None:
+    """What vouches for them goes first, so that a kill leaves no half that passes for whole."""
+    (folder / "entered").unlink(missing_ok=True)
+    for examples in list(folder.glob("*/")):
+        (examples / "complete").unlink(missing_ok=True)
+        remove(examples)
 
 
 def _claim(folder: Path, corpus: Corpus, recipe: Recipe) -> None:
     keys = "".join(sorted(outline.key for outline in corpus.outlines.values()))
     made_from = {"corpus": xxhash.xxh3_64_hexdigest(keys.encode()), "format": MODEL_FORMAT}
-    claim, path = json.dumps(asdict(recipe) | made_from), folder / "recipe.json"
+    claim, path = json.dumps(asdict(recipe) | made_from), folder / _RECIPE
     earlier = json.loads(path.read_bytes()) if path.exists() else {}
     if differing := [key for key, was in earlier.items() if json.loads(claim).get(key) != was]:
         if any(folder.glob("*.safetensors")):
@@ -31,9 +39,7 @@ def _claim(folder: Path, corpus: Corpus, recipe: Recipe) -> None:
                 f"{folder} has checkpoints of a run with another {' and '.join(differing)}. "
                 "Repeat that run's command to go on with it, or choose another output"
             )
-        for examples in folder.glob("*/"):
-            shutil.rmtree(examples)
-        (folder / "entered").unlink(missing_ok=True)
+        _drop_examples(folder)
     write_atomically(path, claim.encode())
 
 
@@ -52,4 +58,9 @@ def checkpoints_in(folder: Path, corpus: Corpus, recipe: Recipe) -> Iterator[Non
     with running:
         _claim(folder, corpus, recipe)
         yield
-    shutil.rmtree(folder)
+        _drop_examples(folder)
+    # Whatever a kill leaves, the next run must know whose it is and what it was made from.
+    last = [folder / _RECIPE, folder / _MARK]
+    for path in (*set(folder.iterdir()).difference(last), *last):
+        remove(path)
+    remove(folder)

@@ -4,6 +4,7 @@ import os
 import signal
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 from daps.errors import DapsError
 from daps.library.modules import Import
@@ -28,9 +29,10 @@ def stop(files: ServerFiles, timeout: float) -> bool:
         with Connection(address, _STOP_SECONDS) as connection:
             connection.request("stop")
     except DapsError:
-        # It holds the lock, so the process id is still its own.
-        if files.is_running():
-            os.kill(address.pid, getattr(signal, "SIGKILL", signal.SIGTERM))
+        # A server replaces a stale file as it takes the lock, so the process id is still its own.
+        if files.is_running() and files.address() == address:
+            with suppress(ProcessLookupError):
+                os.kill(address.pid, getattr(signal, "SIGKILL", signal.SIGTERM))
     deadline = time.monotonic() + timeout
     while files.is_running() and files.address() in (None, address):
         if time.monotonic() > deadline:

@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,10 +13,12 @@ from filelock import FileLock, Timeout
 
 from daps.errors import DapsError
 from daps.release import VERSION
-from daps.storage import write_atomically
+from daps.storage import check_room, write_atomically, writing_cache
 
 _START_SECONDS = 120
 _MAX_LOG_BYTES = 4 << 20
+# On Windows, neither Ctrl-C nor the end of its console may reach the server.
+_DETACHED = sum(getattr(subprocess, f"CREATE_{f}", 0) for f in ("NEW_PROCESS_GROUP", "NO_WINDOW"))
 
 
 class Address(NamedTuple):
@@ -27,21 +30,21 @@ class Address(NamedTuple):
 class ServerFiles:
     """A server holds `lock` for as long as it lives, so a stale connection file misleads nobody."""
 
-    def __init__(self, home: Path) -> None:
+    def __init__(self, home: Path, version: str = VERSION) -> None:
         self.home = home
-        self.folder = home / "servers" / VERSION
+        self.folder = home / "servers" / version
         self.connection = self.folder / "connection.json"
         self.log = self.folder / "server.log"
 
     def lock(self, name: str = "running") -> FileLock:
-        try:
-            self.folder.mkdir(parents=True, exist_ok=True)
+        path = self.folder / f"{name}.lock"
+        with writing_cache(self.folder):
+            # Windows heeds the mode only here.
+            self.folder.mkdir(0o700, parents=True, exist_ok=True)
             # This fails on another user's folder, whose secret could not be trusted.
             self.folder.chmod(0o700)
-        except OSError as error:
-            message = f"cannot use the folder {self.folder} ({error.strerror})"
-            raise DapsError(f"{message}. Set DAPS_HOME to a folder of your own") from error
-        return FileLock(self.folder / f"{name}.lock")
+            path.open("ab").close()
+        return FileLock(path)
 
     def is_running(self) -> bool:
         try:
@@ -51,6 +54,13 @@ class ServerFiles:
         except Timeout:
             return True
 
+    def has_running_neighbour(self) -> bool:
+        """Whether another version's server runs in this home, or there is no telling."""
+        with suppress(DapsError, OSError):
+            folders = {lock.parent for lock in self.folder.parent.glob("*/running.lock")}
+            return any(ServerFiles(self.home, f.name).is_running() for f in folders - {self.folder})
+        return True
+
     def address(self) -> Address | None:
         try:
             return Address(**json.loads(self.connection.read_bytes()))
@@ -58,7 +68,8 @@ class ServerFiles:
             return None
 
     def publish(self, address: Address) -> None:
-        write_atomically(self.connection, json.dumps(address._asdict()).encode())
+        with writing_cache(self.folder):
+            write_atomically(self.connection, json.dumps(address._asdict()).encode())
 
     def ensure_running(self, arguments: tuple[str, ...] = ()) -> Address:
         """Starts a detached server unless one runs, and waits until it listens."""
@@ -71,8 +82,10 @@ class ServerFiles:
                         return address
                 else:
                     child = self._spawn(arguments)
-                if child and child.poll() is not None:
-                    lines = self.log.read_text(errors="replace").strip().splitlines()
+                # Its child may lose to that of a launcher that was killed.
+                if child and child.poll() is not None and not self.is_running():
+                    check_room(self.folder)
+                    lines = self.log.read_text("utf-8", "replace").strip().splitlines()
                     raise DapsError(f"the server did not start: {''.join(lines[-1:])} ({self.log})")
                 time.sleep(0.01)
         raise DapsError(f"the server did not start in {_START_SECONDS} s. See {self.log}")
@@ -81,7 +94,9 @@ class ServerFiles:
         self.connection.unlink(missing_ok=True)
         is_long = self.log.exists() and self.log.stat().st_size > _MAX_LOG_BYTES
         # It inherits no descriptor: `lake build` would wait for a pipe that it held open.
-        with self.log.open("wb" if is_long else "ab") as log:
+        with writing_cache(self.folder):
+            log = self.log.open("wb" if is_long else "ab")
+        with log:
             return subprocess.Popen(
                 [sys.executable, "-m", "daps", "serve", *arguments],
                 cwd=self.folder,
@@ -91,4 +106,5 @@ class ServerFiles:
                 stdout=log,
                 stderr=log,
                 start_new_session=True,
+                creationflags=_DETACHED,
             )
