@@ -3,7 +3,6 @@
 import difflib
 import json
 import re
-import stat
 import subprocess
 import tempfile
 from collections.abc import Sequence
@@ -11,12 +10,12 @@ from dataclasses import dataclass
 from itertools import accumulate
 from pathlib import Path
 
+from daps.check.journal import Journal, replace_source
 from daps.check.survey import Edit, Surveyed
 from daps.check.targets import BuildFailure, Targets, build
 from daps.library.modules import importers
 from daps.library.toolchain import Toolchain
 from daps.project import PLAIN_SETUP, Project
-from daps.storage import write_atomically
 
 _IMPORT_LINE = re.compile(rb"^(?:public |meta )*import Daps[ \t]*(?:\r?\n|\Z)", re.MULTILINE)
 # What has a use for DAPS. A match in a comment only keeps an import that could go.
@@ -109,16 +108,6 @@ def plan(project: Project, home: Path, targets: Targets, files: Sequence[Surveye
     return [fix for fix in fixes.values() if fix.edits or fix.drops_import]
 
 
-def _replace(path: Path, old: bytes, new: bytes) -> bool:
-    """False if the file is no longer `old`."""
-    path = path.resolve()
-    if not path.exists() or path.read_bytes() != old:
-        return False
-    if new != old:
-        write_atomically(path, new, mode=stat.S_IMODE(path.stat().st_mode))
-    return True
-
-
 def _retreat(fixes: Sequence[Fix], targets: Targets, failure: BuildFailure) -> None:
     """Takes back what the modules that failed can see: first dropped imports, and then all."""
     imports = {module.name: module.imported for module in targets.modules}
@@ -139,10 +128,16 @@ def _retreat(fixes: Sequence[Fix], targets: Targets, failure: BuildFailure) -> N
 def write(project: Project, targets: Targets, fixes: Sequence[Fix]) -> list[Fix]:
     """Writes and builds until the project does build, and returns the fixes that stay."""
     on_disk = {fix.surveyed.module.name: fix.surveyed.content for fix in fixes}
+    journal = Journal(project)
+    versions = {fix.surveyed.module.file: [fix.surveyed.content] for fix in fixes}
     while True:
         for fix in fixes:
+            versions[fix.surveyed.module.file].append(fix.content)
+        journal.note(targets.names, versions)
+        # An import goes only once the files that get DAPS through it have their proofs.
+        for fix in sorted(fixes, key=lambda fix: fix.drops_import):
             name, source, file, *_ = fix.surveyed.module
-            if _replace(source, on_disk[name], fix.content):
+            if replace_source(source, on_disk[name], fix.content):
                 on_disk[name] = fix.content
             else:
                 del on_disk[name]
@@ -150,6 +145,7 @@ def write(project: Project, targets: Targets, fixes: Sequence[Fix]) -> list[Fix]
         fixes = [fix for fix in fixes if fix.surveyed.module.name in on_disk]
         try:
             build(project, targets.names)
+            journal.close()
             return [fix for fix in fixes if fix.edits or fix.drops_import]
         except BuildFailure as failure:
             _retreat(fixes, targets, failure)
