@@ -55,7 +55,7 @@ class Indexer:
         self.shards = Shards(home)
         self._catalog_path = self.shards.folder / "catalog"
         self.catalog = read_catalog(self._catalog_path)
-        self._upkeep = Upkeep(home, self.shards, self.catalog, self._save_catalog)
+        self.upkeep = Upkeep(home, self.shards, self.catalog, self._save_catalog)
 
     def _save_catalog(self) -> None:
         # With a full or read-only disk, the next start hashes the files again.
@@ -105,7 +105,7 @@ class Indexer:
                     self._save_catalog()
             progress.outlines, progress.missing = {}, set()
             time.sleep(pause)
-        self._upkeep.note_use(outline.key for outline in progress.outlines.values())
+        self.upkeep.note_use(outline.key for outline in progress.outlines.values())
 
 
 def _being_rebuilt(module: str) -> DapsError:
