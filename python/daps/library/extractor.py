@@ -54,13 +54,16 @@ class Signatures:
     def is_ambiguous_on(self, ids: Array) -> bool:
         return self.is_ambiguous and bool(np.isin(self._ambiguous, ids).any())
 
-    def answer(self, ids: Array) -> bytes:
+    def answer(self, question: bytes) -> bytes:
+        return self._of(lemmas.name_ids(question))
+
+    def _of(self, ids: Array) -> bytes:
         places = np.searchsorted(self._ids, ids).clip(max=len(self._ids) - 1)
         found = np.where(self._ids[places] == ids, self._signatures[places], _THEOREM)
         return found.astype(">u8").tobytes()
 
     def digest(self, ids: Array) -> str:
-        return xxhash.xxh3_64_hexdigest(self.answer(ids))
+        return xxhash.xxh3_64_hexdigest(self._of(ids))
 
 
 class Extractor:
@@ -129,10 +132,10 @@ class Extractor:
         signature is trusted.
         """
         request = {"parts": parts, "describe": _detail(module), "forget": forget}
-        unknown, known = map(lemmas.name_ids, self._exchange(module, request))
+        question, known = self._exchange(module, request)
         described = [
             (Record._make([*record, stated]), _PLACE.unpack(place) if place else _NOWHERE)
-            for record, stated, place in self._exchange(module, signatures.answer(unknown))
+            for record, stated, place in self._exchange(module, signatures.answer(question))
         ]
         described.sort(key=lambda d: (d[1][0], -d[1][1], not d[1][2], d[0].name))
         # What lies inside another's range, as a `to_additive` twin does, is of its command.
@@ -145,5 +148,6 @@ class Extractor:
         numbered.sort(key=lambda pair: pair[0].flags & lemmas.DEFINITION)
         columns = lemmas.to_columns([pair[0] for pair in numbered], module, signatures.definitions)
         columns["command"][:] = [pair[1] for pair in numbered]
-        ids = np.unique(np.concatenate([unknown, known, columns["uses"], columns["mentions"]]))
+        in_terms = lemmas.name_ids(question + known)
+        ids = np.unique(np.concatenate([in_terms, columns["uses"], columns["mentions"]]))
         return columns, Basis(ids, signatures.digest(ids))

@@ -56,7 +56,7 @@ def _packs(folder: Path) -> Iterator[_Item]:
 
 
 def _size(folder: str | Path) -> int:
-    return sum(_size(e) if e.is_dir() else e.stat().st_size for e in _entries(folder))
+    return sum(_size(e.path) if e.is_dir() else e.stat().st_size for e in _entries(folder))
 
 
 def _tools(home: Path) -> Iterator[_Item]:
