@@ -12,14 +12,11 @@ from daps.model.recipe import Recipe
 from daps.rank.model import Model
 from generated import Library, home_beside
 
-victims.processes.set_forkserver_preload(
-    [
-        *victims.PRELOADED,
-        "daps.model.training",
-        "torch._dynamo",
-        "torch.onnx._internal.exporter._compat",
-    ]
-)
+victims.PRELOADED += [
+    "daps.model.training",
+    "torch._dynamo",
+    "torch.onnx._internal.exporter._compat",
+]
 RECIPE = Recipe(goals=64, step_modules=0, epochs=2, encoder_epochs=2)
 SOURCES = {
     "Lib.lean": "import Lib.Basic\ntheorem two (a b : Nat) : a * b = b * a := by\n  sorry\n",
@@ -79,7 +76,7 @@ def test_training(tmp_path, shared_home):
         expected = Model.load(str(tmp_path / "calm")).files
         while tally["kills"] < 30 or not output.exists():
             output = tmp_path / f"model{tally['models']}"
-            when = victims.moment(chance, 60, 0.2) if tally["kills"] < 30 else None
+            when = victims.moment(chance, 80, 0.2, output.name) if tally["kills"] < 30 else None
             victim = victims.start(when, _train_in, *place, output)
             tally.update(runs=1, kills=(was_killed := victims.was_killed(victim)))
             if was_killed:
