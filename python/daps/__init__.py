@@ -1,5 +1,6 @@
 """DAPS: dependency-aware premise selection for Lean 4."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from daps.errors import DapsError
@@ -32,10 +33,20 @@ __all__ = [
 ]
 
 
+_HOMES = {
+    "asking.answers": ("Declaration", "Formalised", "Found", "Hit", "Premise", "Verdict"),
+    "asking.goals": ("Position",),
+    "check.rules": ("Rules",),
+    "client": ("Client",),
+    "prove.approach": ("Approach",),
+    "prove.lessons": ("Lessons",),
+    "prove.records": ("Attempt",),
+}
+
+
 def __getattr__(name: str) -> object:
     # Lean runs `daps --version` before each launch, so importing the package stays cheap.
-    if name in __all__:
-        from daps import client
-
-        return getattr(client, name)
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"daps.{module}"), name)
     raise AttributeError(f"module 'daps' has no attribute {name!r}")

@@ -1,9 +1,8 @@
 """DAPS from Python."""
 
 import os
-import re
+import shutil
 import sysconfig
-import textwrap
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -12,22 +11,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from daps import storage
-from daps.asking.answers import Declaration, Formalised, Found, Gap, Hit, Premise, Verdict
-from daps.asking.goals import Position, Problem, described
-from daps.asking.limits import (
-    MAX_COUNT,
-    MAX_HITS,
-    MAX_SECONDS,
-    MAX_TOKENS,
-    MAX_USERS,
-    check_range,
-    limited,
-)
+from daps.asking.answers import Declaration, Formalised, Found, Gap, Premise, Verdict
+from daps.asking.goals import Position, Problem
+from daps.asking.limits import MAX_COUNT, MAX_HITS, MAX_TOKENS, MAX_USERS, check_range, limited
 from daps.asking.prompt import estimate_tokens, premise_block
+from daps.asking.questions import Goal, Questions, listed
 from daps.asking.sessions import Sessions
 from daps.check.rules import Rules
 from daps.errors import DapsError, missing_extra
-from daps.leandojo.objects import TacticState, Theorem, module_of
+from daps.leandojo.objects import TacticState, Theorem
 from daps.library.toolchain import Toolchain
 from daps.model.recipe import Recipe
 from daps.project import Project
@@ -46,7 +38,6 @@ if TYPE_CHECKING:
 
 # Told what is going on, how much of it is done, and out of how much.
 OnProgress = Callable[[str, int, int], None]
-Goal = str | Position | Problem | TacticState | Theorem
 
 
 @dataclass(frozen=True)
@@ -60,19 +51,14 @@ class IndexReport:
     seconds: float
 
 
-def _listed[Item](texts: Sequence[Item]) -> list[Item]:
-    if isinstance(texts, str):
-        raise DapsError("give `imports`, `nodes` and `statements` as lists of strings")
-    return list(texts)
-
-
 class Client:
     """
     Talks to the server that the tactic uses, and starts it when there is work for it.
 
     `project` is any folder of a built Lake project; outside one, `LEAN_PATH` and Lean's own library
     stand in. `timeout` is for each reply of the server, and `lean_timeout` for Lean to come to a
-    goal. Failures raise `DapsError`.
+    goal. With `cluster`, the HOST:PORT of a Ray head, `evaluate`, `evaluate_provers`, `prove_all`
+    and `check` spread their files over its nodes. Failures raise `DapsError`.
     """
 
     def __init__(
@@ -82,12 +68,13 @@ class Client:
         home: str | os.PathLike[str] | None = None,
         timeout: float = 30,
         lean_timeout: float = 600,
+        cluster: str | None = None,
         on_progress: OnProgress = lambda stage, done, total: None,
     ) -> None:
         self._folder = Path(project).absolute()
         self._files = ServerFiles(Path(home).absolute() if home else storage.home())
-        self._timeout, self._on_progress = timeout, on_progress
-        self._lean_timeout = lean_timeout
+        self._timeout, self._lean_timeout = timeout, lean_timeout
+        self.cluster, self.on_progress = cluster, on_progress
         self._project: Project | None = None
 
     @property
@@ -111,7 +98,7 @@ class Client:
         """Indexes `modules` and their imports; by default, all of the project's built modules."""
         started = time.monotonic()
         roots, search_path = modules or self.project.modules() or ["Std"], self.project.search_path
-        state = control.index(self._files, self._timeout, search_path, roots, self._on_progress)
+        state = control.index(self._files, self._timeout, search_path, roots, self.on_progress)
         counts = ("modules", "premises", "extracted_modules", "extracted_lemmas")
         return IndexReport(
             **{name: state[name] for name in counts}, seconds=time.monotonic() - started
@@ -121,16 +108,18 @@ class Client:
         """What `daps eval --json` prints. `daps.evaluate.benchmark.Plan` has its options."""
         from daps.evaluate.benchmark import Plan, evaluate
 
-        return evaluate(self, plan or Plan(), self._on_progress)
+        return evaluate(self, plan or Plan(), self.on_progress)
 
     def evaluate_provers(self, contest: Contest) -> dict[str, Any]:
         """What `daps eval --prove --json` prints."""
+        from daps.cluster.pool import open_pool
         from daps.evaluate.conditions import evaluate_approach
         from daps.evaluate.proving import evaluate_provers
 
-        if contest.approach:
-            return evaluate_approach(self, contest, contest.approach, self._on_progress)
-        return evaluate_provers(self, contest, self._on_progress)
+        with open_pool(self) as pool:
+            if contest.approach:
+                return evaluate_approach(self, contest, contest.approach, pool)
+            return evaluate_provers(self, contest, pool)
 
     def train(
         self, output: str | os.PathLike[str], recipe: Recipe | None = None, *, device: str = "auto"
@@ -143,14 +132,14 @@ class Client:
         folder, recipe = Path(output).absolute(), recipe or Recipe()
         storage.check_new_folder(folder)
         dataset = open_dataset(self, recipe.modules, recipe.leandojo)
-        return train(dataset, folder, recipe, device, self._on_progress)
+        return train(dataset, folder, recipe, device, self.on_progress)
 
     def train_prover(self, output: str | os.PathLike[str], lessons: Lessons) -> dict[str, Any]:
         """Runs Lean-STaR's loop into the new folder `output`, and returns the model's card."""
         with missing_extra("train", "training"):
             from daps.prove.star import train_prover
         storage.check_new_folder(folder := Path(output).absolute())
-        return train_prover(self, folder, lessons, self._on_progress)
+        return train_prover(self, folder, lessons, self.on_progress)
 
     def doctor(self) -> list[Check]:
         """Checks the installation, from the launcher to a real query."""
@@ -176,7 +165,7 @@ class Client:
         if folder:
             storage.check_new_folder(folder)
         picture = (draw[0], Path(draw[1])) if draw else None
-        return report(self, modules, folder, format, picture, self._on_progress)
+        return report(self, modules, folder, format, picture, self.on_progress)
 
     def blueprint(
         self,
@@ -203,23 +192,25 @@ class Client:
         from daps.blueprint.suggestions import suggest
 
         check_range(count, 1, MAX_HITS, "the count")
-        return suggest(self, mine(self._folder), _listed(nodes), count, self._on_progress)
+        return suggest(self, mine(self._folder), listed(nodes), count, self.on_progress)
 
     def check(self, rules: Rules | None = None) -> Report:
         """Builds the project and audits it, as `daps check` does."""
         from daps.check.run import check
 
-        return check(self.project, self.home, rules or Rules(), self.index, self._on_progress)
+        return check(self, rules or Rules())
 
     def prepare_editor(self) -> Path:
         """Builds the editor's plugin, and returns the path for `LEAN_WORKER_PATH`."""
         from daps.editor.plugin import build_plugin
         from daps.editor.worker import PROGRAM
 
-        self._on_progress("building the plugin", 0, 0)
+        self.on_progress("building the plugin", 0, 0)
         build_plugin(Toolchain(self.project.search_path, self.home))
         self.index(["Init"])
-        return Path(sysconfig.get_path("scripts"), PROGRAM)
+        scripts = sysconfig.get_path("scripts")
+        # On Windows its name has an ending.
+        return Path(scripts, shutil.which(Path(scripts, PROGRAM)) or PROGRAM)
 
     def select(
         self,
@@ -238,7 +229,8 @@ class Client:
         Text sees `imports`, by default the project's libraries. A position, a theorem, or a goal
         `within` one, sees only what stands before it.
         """
-        return self._select(statement, imports, count, hint, definitions, within, True)[0]
+        options = {"count": count, "hint": hint, "definitions": definitions, "statements": True}
+        return self._questions.rankings(options, statement, imports, within)[0]
 
     def select_many(
         self,
@@ -252,22 +244,8 @@ class Client:
         printed: bool = True,
     ) -> list[list[Premise]]:
         """Like `select`, on all cores. Without `printed`, each premise's `statement` is empty."""
-        return self._select(_listed(statements), imports, count, hint, definitions, within, printed)
-
-    def _select(
-        self,
-        goals: Goal | list[str | TacticState],
-        imports: Sequence[str],
-        count: int,
-        hint: str,
-        definitions: bool,
-        within: Theorem | None,
-        printed: bool,
-    ) -> list[list[Premise]]:
-        check_range(count, 1, MAX_COUNT, "the count")
         options = {"count": count, "hint": hint, "definitions": definitions, "statements": printed}
-        rankings = self._ask("select", options, goals, imports, within)
-        return [[Premise(*fields) for fields in ranking] for ranking in rankings]
+        return self._questions.rankings(options, listed(statements), imports, within)
 
     def search(
         self,
@@ -283,14 +261,8 @@ class Client:
         With `premises`, the lemmas that a proof of it will need. A library's first search waits
         until its docstrings are encoded, unless `wait` is false.
         """
-        check_range(count, 1, MAX_HITS, "the count")
         options = {"words": limited(words, "a search"), "count": count, "premises": premises}
-        while True:
-            found = self._ask("search", options | {"wait": wait}, [], imports, None)
-            if not found["progress"]:
-                return Found([Hit(*fields) for fields in found["hits"]], found["lack"])
-            stage, _, counts = found["progress"].partition(",")
-            self._on_progress(stage, *map(int, re.findall(r"\d+", counts) or (0, 0)))
+        return self._questions.search(options | {"wait": wait}, imports, self.on_progress)
 
     def prompt(
         self,
@@ -308,7 +280,7 @@ class Client:
 
     def hammer(self, goal: Goal, *, imports: Sequence[str] = (), seconds: float = 5) -> Verdict:
         """The hammer's proof: tactics for a position, or what can follow `by` for a statement."""
-        return self._verdict("hammer", {}, goal, imports, seconds)
+        return self._questions.verdict(goal, None, imports, seconds)
 
     def prove(
         self,
@@ -335,7 +307,7 @@ class Client:
         """Like `prove`, but void attempts return too. With `is_recorded`, the caller keeps it."""
         wishes = wishes_for(approach, model) | {"is_recorded": is_recorded}
         timed = wishes | {"milliseconds": round(1000 * approach.seconds)}
-        return Attempt.from_fields(self._ask("prove", timed, goal, imports, None))
+        return Attempt.from_fields(self._questions.ask("prove", timed, goal, imports))
 
     def prove_all(
         self,
@@ -352,13 +324,16 @@ class Client:
         What `daps prove --json` prints. A `Path` is a Lean file, whose `sorry`s are the goals, or a
         problem set. Attempts that `record` has already are not made again.
         """
-        from daps.prove.runs import Run
+        from daps.cluster.pool import open_pool
+        from daps.prove.runs import Run, carry_out
         from daps.prove.targets import Targets
 
-        path, targets = Path(record).absolute() if record else None, Targets(self, imports)
-        run = Run(self, approach or Approach(), samples, path, _listed(imports), None, on_attempt)
-        found = (target for goal in _listed(goals) for target in targets.of(goal, split))
-        return run.over(found, self._on_progress).report()
+        path = Path(record).absolute() if record else None
+        run = Run(self, approach or Approach(), samples, path, on_attempt=on_attempt)
+        with open_pool(self) as pool:
+            targets = Targets(self, listed(imports), pool).of(listed(goals), split)
+            carry_out([run], targets, pool, self.on_progress)
+        return run.report()
 
     def formalise(self, problem: str, *, imports: Sequence[str] = ()) -> Formalised:
         """Has the model state an informal problem, for `select` or `prove` to take as a goal."""
@@ -369,29 +344,13 @@ class Client:
 
     def gaps(self, file: Position | Problem, *, imports: Sequence[str] = ()) -> list[Gap]:
         """All `sorry`s of the file that a position is in, or of a problem."""
-        return [Gap(*fields) for fields in self._ask("gaps", {}, file, imports, None)]
+        return [Gap(*fields) for fields in self._questions.ask("gaps", {}, file, imports)]
 
     def check_proof(
         self, goal: Goal, proof: str, *, imports: Sequence[str] = (), seconds: float = 30
     ) -> Verdict:
         """Whether these tactics prove the goal, with no `sorry` and no new axiom."""
-        tactics = re.sub(r"\A\s*by\b", "  ", limited(proof, "a proof"))
-        options = {"proof": textwrap.dedent(tactics).strip("\n")}
-        return self._verdict("check", options, goal, imports, seconds)
-
-    def _verdict(
-        self,
-        action: str,
-        options: dict[str, Any],
-        goal: Goal,
-        imports: Sequence[str],
-        seconds: float,
-    ) -> Verdict:
-        check_range(seconds, 0.1, MAX_SECONDS, "the seconds")
-        timed = options | {"milliseconds": round(1000 * seconds)}
-        # After `<;>`, one `sorry` has several goals.
-        verdicts = [Verdict(**fields) for fields in self._ask(action, timed, goal, imports, None)]
-        return next((verdict for verdict in verdicts if verdict.error), verdicts[0])
+        return self._questions.verdict(goal, limited(proof, "a proof"), imports, seconds)
 
     def declaration(
         self, name: str, *, imports: Sequence[str] = (), users: int = 50
@@ -399,50 +358,19 @@ class Client:
         """A constant by its full name. Of its users, it lists the first `users` by name."""
         check_range(users, 0, MAX_USERS, "the number of users")
         options = {"name": limited(name, "a name").strip(), "count": users}
-        fields = self._ask("declaration", options, [], imports, None)
+        fields = self._questions.ask("declaration", options, [], imports)
         source = self.project.source_of(fields["module"])
         return Declaration(**fields, file=str(source) if source else None)
 
-    def _ask(
-        self,
-        action: str,
-        options: dict[str, Any],
-        goals: Goal | list[str | TacticState],
-        imports: Sequence[str],
-        within: Theorem | None,
-    ) -> Any:
-        imports = _listed(imports)
-        seconds = self._lean_timeout + options.get("milliseconds", 0) / 1000
-        seconds += len(goals) if isinstance(goals, list) else 0
-        task: dict[str, Any] = {"action": action, "options": options}
-        if isinstance(goals, Position):
-            if imports:
-                raise DapsError("a position sees its file's imports, and takes no others")
-            task["position"] = place = goals.described(self.project.folder)
-            return self._sessions.in_file(Path(place["source"]), place["text"], task, seconds)
-        if isinstance(goals, Problem):
-            task["position"] = goals.position().described(self.project.folder)
-        elif isinstance(goals, Theorem):
-            within = goals
-        else:
-            texts = goals if isinstance(goals, list) else [goals]
-            task["goals"] = [described(text, is_lenient=action == "select") for text in texts]
-        if not within:
-            modules = imports or self.project.libraries()
-            return self._sessions.with_imports(modules, task, seconds)
-        if not (source := self.project.source_of(module := module_of(within.file_path))):
-            raise DapsError(f"the source of {module} cannot be found")
-        task["before"] = {"source": str(source), "name": within.full_name}
-        return self._sessions.in_file(source, source.read_text(encoding="utf-8"), task, seconds)
-
     @cached_property
-    def _sessions(self) -> Sessions:
-        return Sessions(self.project, self.home, self.index)
+    def _questions(self) -> Questions:
+        sessions = Sessions(self.project, self.home, self.index)
+        return Questions(self.project, sessions, self._lean_timeout)
 
     def close(self) -> None:
         """Ends the Lean processes that it keeps. The next question starts one again."""
-        if "_sessions" in vars(self):
-            self._sessions.close()
+        if "_questions" in vars(self):
+            self._questions.close()
 
     def __enter__(self) -> Client:
         return self

@@ -1,41 +1,49 @@
 """Lean processes that stay loaded between questions, until a module of theirs is rebuilt."""
 
-import os
 import tempfile
 import threading
-import time
 from collections import OrderedDict
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from daps.library.modules import Import, SearchPath, module_name
+from daps.asking.watch import Watch
+from daps.library.modules import Import, SearchPath, module_name, olean_parts
 from daps.project import Project, imports_of
 from daps.tool import Tool
 
 _MAX_SESSIONS = 3
 
 
+def headers_of(project: Project, home: Path, texts: Sequence[str]) -> list[dict[str, Any]]:
+    """Like `Project.headers`, for texts that need not be saved."""
+    with tempfile.TemporaryDirectory() as scratch:
+        copies = [Path(scratch, f"{number}.lean") for number in range(len(texts))]
+        for copy, text in zip(copies, texts, strict=True):
+            copy.write_bytes(text.encode(errors="replace"))
+        return project.headers(copies, home) if copies else []
+
+
+def setup_for(project: Project, source: Path, header: Mapping[str, Any]) -> dict[str, Any]:
+    is_inside = source.is_relative_to(project.folder)
+    name = module_name(source.relative_to(project.folder) if is_inside else Path(source.name))
+    return {"name": name} | project.setup_of(source, header)
+
+
 class _Session:
     def __init__(self, project: Project, start: Callable[[], Tool], header: object = None) -> None:
-        self._started = time.time_ns()
+        self._watch = Watch()
         self.tool, self.header = start(), header
         search_path = SearchPath(project.search_path)
         library = tuple(f for f in project.search_path if Path(f, "Init.olean").exists())
-        modules = self.tool.ask({"action": "modules", "options": {}})
-        oleans = (
-            search_path.olean(m)
-            for m in modules
-            if not m.startswith(("Daps.", "DapsTools.")) and m != "Daps"
-        )
-        self._oleans = [olean for olean in oleans if not olean.startswith(library)]
+        # Each stands after its imports, so the watch looks most often at the nearest.
+        for module in self.tool.ask({"action": "modules", "options": {}}):
+            is_own = module.partition(".")[0] in ("Daps", "DapsTools")
+            if not is_own and not (olean := search_path.olean(module)).startswith(library):
+                self._watch.add(olean_parts(olean))
 
     def is_current(self) -> bool:
-        try:
-            changes = (os.stat(olean).st_ctime_ns for olean in self._oleans)  # noqa: PTH116
-            return self.tool.is_running and max(changes, default=0) < self._started
-        except FileNotFoundError:
-            return False
+        return self.tool.is_running and not self._watch.changed()
 
 
 class Sessions:
@@ -80,25 +88,24 @@ class Sessions:
             session = self._kept(key, lambda _: True) or self._start(key, [*map(Import, key)], {})
             return session.tool.ask(task, seconds)
 
-    def in_file(self, source: Path, text: str, task: Mapping[str, Any], seconds: float) -> Any:
-        """Asks with the imports, name and options of a file that has this text."""
+    def in_file(
+        self,
+        source: Path,
+        text: str,
+        task: Mapping[str, Any],
+        seconds: float,
+        setup: Mapping[str, Any],
+    ) -> Any:
+        """Asks as in a file that has this text. `setup` goes before what Lake says of it."""
         reading = {"action": "header", "options": {"source": str(source), "text": text}}
         with self._turn:
             session = self._kept(source, lambda kept: kept.tool.ask(reading) == kept.header)
-            return (session or self._open(source, text)).tool.ask(task, seconds)
+            return (session or self._open(source, text, setup)).tool.ask(task, seconds)
 
-    def _open(self, source: Path, text: str) -> _Session:
-        with tempfile.TemporaryDirectory() as scratch:
-            (copy := Path(scratch, source.name)).write_bytes(text.encode(errors="replace"))
-            (header,) = self._project.headers([copy], self._home)
-        folder = self._project.folder
-        name = module_name(
-            source.relative_to(folder)
-            if source.is_relative_to(folder)
-            else copy.relative_to(scratch)
-        )
-        setup = {"name": name} | self._project.setup_of(source, header)
-        return self._start(source, imports_of(header), setup, header)
+    def _open(self, source: Path, text: str, setup: Mapping[str, Any]) -> _Session:
+        (header,) = headers_of(self._project, self._home, [text])
+        whole = setup_for(self._project, source, header) | dict(setup)
+        return self._start(source, imports_of(header), whole, header)
 
     def close(self) -> None:
         while self._sessions:

@@ -1,10 +1,9 @@
 """A check from start to end: build, audit, replay what needs it, and fix."""
 
 import os
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
+from functools import partial
 
 from daps.asking.limits import MAX_COUNT, MAX_SECONDS, check_range
 from daps.check import fixes, git
@@ -21,13 +20,23 @@ from daps.check.changes import Changes, changes_since
 from daps.check.findings import Finding, Report
 from daps.check.gaps import advise
 from daps.check.rules import Rules
-from daps.check.survey import Surveyed, has_more_than_gaps, may_have_calls, survey
+from daps.check.survey import (
+    Replay,
+    Surveyed,
+    has_more_than_gaps,
+    may_have_calls,
+    replay_of,
+    survey,
+    take_in,
+)
 from daps.check.targets import Targets, build_targets, files_outside
+from daps.client import Client
+from daps.cluster.facts import language_model, served_modules
+from daps.cluster.pool import LocalPool, Pool, Work, open_pool
 from daps.errors import DapsError
-from daps.project import Project
 from daps.prove.choice import chosen_model, user_variables
 
-_MAX_REPLAYS = 4
+_REPLAYS = min(4, os.process_cpu_count() or 1)
 _NAMED_FILES = 5
 
 
@@ -37,29 +46,61 @@ def _in_order(findings: Sequence[Finding]) -> list[Finding]:
 
 @dataclass
 class _Check:
-    project: Project
-    home: Path
+    client: Client
     targets: Targets
     baseline: Baseline
     changes: Changes
-    index: Callable[[Sequence[str]], object]
-    on_progress: Callable[[str, int, int], None]
 
     def _advise(self, gaps: Sequence[Audited], count: int) -> list[str]:
         """Returns a note if it fails. The audit stands without premises."""
         try:
             if gaps and count:
-                self.index(sorted({one.module.name for one in gaps}))
-                self.on_progress("selecting premises", 0, 0)
-                advise(self.project, self.home, gaps, count)
+                self.client.index(sorted({one.module.name for one in gaps}))
+                self.client.on_progress("selecting premises", 0, 0)
+                advise(self.client.project, self.client.home, gaps, count)
         except DapsError as error:
             return [f"no premises could be selected: {error}"]
         return []
 
-    def inspect(self, rules: Rules) -> tuple[Report, list[Surveyed]]:
-        project, modules = self.project, self.targets.modules
-        self.on_progress("auditing", 0, 0)
-        audited, theorems = audit(project, self.home, modules, rules, self.changes)
+    def _survey(
+        self, files: Sequence[Surveyed], gaps: Sequence[Audited], rules: Rules, pool: Pool
+    ) -> None:
+        client, project = self.client, self.client.project
+        own = {f.module.file: [g for g in gaps if g.module.name == f.module.name] for f in files}
+        replayed = {
+            one.module.file: one
+            for one in files
+            if own[one.module.file] or has_more_than_gaps(project, one.content, rules)
+        }
+        if not replayed:
+            return
+        imported = sorted({"Init"}.union(*(one.module.imported for one in replayed.values())))
+        if gaps:
+            client.index(imported)
+        pool.agree(partial(served_modules, roots=imported))
+        if rules.approach:
+            pool.agree(partial(language_model, strategy=rules.approach.strategy, model=None))
+
+        def do_without(replay: Replay, error: DapsError) -> None:
+            # The audit stands without proofs, but a call must not go unseen.
+            if may_have_calls(project, replayed[replay.file].content):
+                raise error
+            replayed[replay.file].notes.append(f"{replay.file} gets no proofs: {error}")
+
+        # The hammer uses every core itself.
+        work = Work(survey, recover=do_without, threads=1 if rules.proves else _REPLAYS)
+        replays = [replay_of(project, one, own[file], rules) for file, one in replayed.items()]
+        stage = "proving" if rules.proves else "replaying"
+        client.on_progress(stage, 0, len(replays))
+        for done, (replay, answer) in enumerate(pool.map(work, replays), 1):
+            if answer:
+                take_in(client, replayed[replay.file], own[replay.file], rules, answer)
+            client.on_progress(stage, done, len(replays))
+
+    def inspect(self, rules: Rules, pool: Pool) -> tuple[Report, list[Surveyed]]:
+        project, modules = self.client.project, self.targets.modules
+        self.client.on_progress("auditing", 0, 0)
+        audited, theorems = audit(project, self.client.home, modules, rules, self.changes)
         audited = [one for one in audited if one.is_affected]
         new = {*map(id, split(_in_order([one.finding for one in audited]), self.baseline)[0])}
         direct = [one for one in audited if one.finding.sorries]
@@ -68,33 +109,7 @@ class _Check:
         files = [
             Surveyed(m, m.source.read_bytes()) for m in modules if m.name in self.changes.modules
         ]
-        with_gaps = {one.finding.module for one in gaps}
-        replayed = [
-            one
-            for one in files
-            if one.module.name in with_gaps or has_more_than_gaps(project, one.content, rules)
-        ]
-
-        def replay(one: Surveyed) -> None:
-            own = [gap for gap in gaps if gap.finding.module == one.module.name]
-            try:
-                survey(project, self.home, one, own, rules)
-            except DapsError as error:
-                # The audit stands without proofs, but a call must not go unseen.
-                if may_have_calls(project, one.content):
-                    raise
-                one.notes.append(f"{one.module.file} gets no proofs: {error}")
-
-        if gaps:
-            self.index(sorted({name for one in replayed for name in one.module.imported}))
-        # The hammer uses every core itself.
-        pool = ThreadPoolExecutor(1 if rules.proves else min(_MAX_REPLAYS, os.cpu_count() or 1))
-        try:
-            for done, job in enumerate([pool.submit(replay, one) for one in replayed]):
-                self.on_progress("proving" if rules.proves else "replaying", done, len(replayed))
-                job.result()
-        finally:
-            pool.shutdown(cancel_futures=True)
+        self._survey(files, gaps, rules, pool)
         findings = [one.finding for one in audited] + [c for one in files for c in one.calls]
         report = Report(modules=len(modules), theorems=theorems, notes=notes)
         report.findings, report.known = split(_in_order(findings), self.baseline)
@@ -102,16 +117,18 @@ class _Check:
         return report, files
 
     def fix(self, report: Report, files: Sequence[Surveyed], rules: Rules) -> Report:
-        self.on_progress("checking the fixed files", 0, 0)
-        planned = fixes.plan(self.project, self.home, self.targets, files)
+        self.client.on_progress("checking the fixed files", 0, 0)
+        planned = fixes.plan(self.client.project, self.client.home, self.targets, files)
         if rules.diff or not planned:
             return replace(report, diff="".join(fix.diff() for fix in planned))
-        self.on_progress("building the fixed files", 0, 0)
-        written = fixes.write(self.project, self.targets, planned)
+        self.client.on_progress("building the fixed files", 0, 0)
+        written = fixes.write(self.client.project, self.targets, planned)
         for edit in (edit for fix in written for edit in fix.edits):
             edit.proof.written = True
-        self.targets = build_targets(self.project, self.home, rules.targets)
-        after, _ = self.inspect(replace(rules, prove=False, fix=False, approach=None))
+        self.targets = build_targets(self.client.project, self.client.home, rules.targets)
+        # The nodes have the modules as they were before.
+        audit_only = replace(rules, prove=False, fix=False, approach=None)
+        after, _ = self.inspect(audit_only, LocalPool(self.client))
         return replace(
             after,
             proofs=report.proofs,
@@ -133,24 +150,19 @@ def _validate(rules: Rules) -> None:
         check_replaceable(rules.write_baseline)
 
 
-def check(
-    project: Project,
-    home: Path,
-    rules: Rules,
-    index: Callable[[Sequence[str]], object],
-    on_progress: Callable[[str, int, int], None],
-) -> Report:
+def check(client: Client, rules: Rules) -> Report:
+    project = client.project
     _validate(rules)
     baseline = read_baseline(rules.baseline) if rules.baseline else {}
     since = rules.changed_since
     commit = None if since is None else git.fork_point(project.folder, since)
-    on_progress("building", 0, 0)
-    targets = build_targets(project, home, rules.targets)
-    changes = changes_since(project, targets, commit)
-    checking = _Check(project, home, targets, baseline, changes, index, on_progress)
     # Nobody reads the premises of what goes straight into a baseline.
     asked = replace(rules, count=0) if rules.write_baseline else rules
-    report, files = checking.inspect(asked)
+    with open_pool(client) as pool:
+        client.on_progress("building", 0, 0)
+        targets = build_targets(project, client.home, rules.targets)
+        checking = _Check(client, targets, baseline, changes_since(project, targets, commit))
+        report, files = checking.inspect(asked, pool)
     if rules.fix or rules.diff:
         report = checking.fix(report, files, asked)
     if since is None and not rules.targets:

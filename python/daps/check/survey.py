@@ -3,16 +3,17 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from daps.check import git
 from daps.check.audit import Audited
 from daps.check.findings import Finding, Proof
 from daps.check.rules import Rules
 from daps.check.targets import Module
+from daps.client import Client
 from daps.library.toolchain import Toolchain
 from daps.project import Project, imports_of
+from daps.prove.approach import Approach
 from daps.prove.choice import wishes_for
 from daps.release import VERSION
 
@@ -43,27 +44,49 @@ def has_more_than_gaps(project: Project, content: bytes, rules: Rules) -> bool:
     return may_have_calls(project, content) or (rules.proves and b"suggestions" in content)
 
 
-def survey(
-    project: Project, home: Path, surveyed: Surveyed, gaps: Sequence[Audited], rules: Rules
-) -> None:
-    """Fills in `surveyed`, and the proofs of `gaps`."""
+class Replay(NamedTuple):
+    """All that any machine with the file's imports needs to replay it."""
+
+    file: str
+    header: dict[str, Any]
+    setup: dict[str, Any] | None
+    task: dict[str, Any]
+    approach: Approach | None
+
+
+def replay_of(
+    project: Project, surveyed: Surveyed, gaps: Sequence[Audited], rules: Rules
+) -> Replay:
     module, content = surveyed.module, surveyed.content
     task = {
-        "source": str(module.source),
         "text": content.decode(),
         "spans": [audited.span for audited in gaps],
         "whole": has_more_than_gaps(project, content, rules),
         "milliseconds": 1000 * rules.seconds * rules.proves,
-        "wishes": rules.approach and wishes_for(rules.approach),
     }
-    imports = imports_of(module.header)
-    answer = project.run_tool("Survey", task, imports, home, module.setup(project))
+    return Replay(module.file, module.header, module.stored_setup(), task, rules.approach)
+
+
+def survey(client: Client, replay: Replay) -> Any:
+    """What `DapsTools.Survey` says, with the model's key of the machine that this runs on."""
+    project, approach = client.project, replay.approach
+    source = project.folder / replay.file
+    task = replay.task | {"source": str(source), "wishes": approach and wishes_for(approach)}
+    setup = replay.setup or project.setup_of(source, replay.header)
+    return project.run_tool("Survey", task, imports_of(replay.header), client.home, setup)
+
+
+def take_in(
+    client: Client, surveyed: Surveyed, gaps: Sequence[Audited], rules: Rules, answer: Any
+) -> None:
+    """Fills in `surveyed`, and the proofs of `gaps`."""
+    project, module, content = client.project, surveyed.module, surveyed.content
     surveyed.notes += [f"{module.file}:{line}: {cause}" for line, cause in answer["failures"]]
     for call in answer["calls"]:
         place = module.name, module.file, call["span"][0], call["span"][1] + 1
         surveyed.calls.append(Finding("call", call["word"], call["declaration"], *place))
     revision = git.revision(project.folder)
-    toolchain = f"Lean {Toolchain(project.search_path, home).version}"
+    toolchain = f"Lean {Toolchain(project.search_path, client.home).version}"
     for hole in answer["holes"]:
         line, column = hole["span"][0], hole["span"][1] + 1
         attempt, seconds = (

@@ -29,14 +29,17 @@ class Module(NamedTuple):
     # Where Lake leaves the settings that it has built the module with.
     settings: Path
 
-    def setup(self, project: Project) -> dict[str, Any]:
+    def stored_setup(self) -> dict[str, Any] | None:
         """Asking Lake takes seconds above Mathlib, but its file may have stale native paths."""
         with suppress(OSError, ValueError, KeyError):
             stored = json.loads(self.settings.read_bytes())
             if not stored["dynlibs"] and not stored["plugins"]:
                 options = stored["options"]
                 return {"name": self.name, "isModule": self.header["isModule"], "options": options}
-        return project.setup_of(self.source, self.header)
+        return None
+
+    def setup(self, project: Project) -> dict[str, Any]:
+        return self.stored_setup() or project.setup_of(self.source, self.header)
 
     @property
     def imported(self) -> list[str]:

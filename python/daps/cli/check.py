@@ -7,9 +7,7 @@ from dataclasses import asdict
 
 from daps.check import formats, git
 from daps.check.rules import Rules
-from daps.cli.options import options_as
-from daps.cli.progress import progress_bar
-from daps.client import Client
+from daps.cli.options import client_for, options_as
 from daps.errors import DapsError
 
 
@@ -20,8 +18,7 @@ def _show(text: str) -> None:
 
 def _check(arguments: Namespace) -> int:
     rules = options_as(Rules, arguments)
-    with progress_bar() as on_progress:
-        client = Client(arguments.project, on_progress=on_progress)
+    with client_for(arguments) as client:
         report = client.check(rules)
     prefix = git.prefix(client.project.folder)
     if arguments.json:

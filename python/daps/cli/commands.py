@@ -13,8 +13,7 @@ from rich.table import Table
 from rich.text import Text
 
 from daps.blueprint.nodes import printable
-from daps.cli.options import options_as
-from daps.cli.progress import progress_bar
+from daps.cli.options import client_for, options_as
 from daps.cli.prove import formalised_goal, rates
 from daps.client import Client
 from daps.errors import DapsError
@@ -91,10 +90,14 @@ def _search(client: Client, arguments: Namespace) -> _Report:
 
 def _editor(client: Client, arguments: Namespace) -> _Report:
     worker = client.prepare_editor()
+    if sys.platform == "win32":
+        advice, line = "Run this once", f'setx LEAN_WORKER_PATH "{worker}"'
+    else:
+        advice = "Put this line in your shell's profile"
+        line = f"export LEAN_WORKER_PATH={shlex.quote(str(worker))}"
     return _Report(
         {"LEAN_WORKER_PATH": str(worker)},
-        "The plugin is built. Put this line in your shell's profile, and restart your editor:\n\n"
-        f"export LEAN_WORKER_PATH={shlex.quote(str(worker))}",
+        f"The plugin is built. {advice}, and restart your editor:\n\n{line}",
     )
 
 
@@ -257,8 +260,7 @@ _COMMANDS = {
 
 
 def run(arguments: Namespace) -> int:
-    with progress_bar() as on_progress:
-        client = Client(getattr(arguments, "project", "."), on_progress=on_progress)
+    with client_for(arguments) as client:
         report = _COMMANDS[arguments.command](client, arguments)
     if arguments.json:
         print(json.dumps(report.data, indent=2, ensure_ascii=False))

@@ -1,10 +1,24 @@
-"""Makes the records that `daps.Client` takes of the command line's options."""
+"""Makes a `daps.Client`, and the records that it takes, of the command line's options."""
 
 from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import fields
 from typing import Any
 
+from daps.cli.progress import progress_bar
+from daps.client import Client
 from daps.prove.approach import Approach
+
+
+@contextmanager
+def client_for(arguments: Namespace) -> Iterator[Client]:
+    """One that shows its progress."""
+    given = {
+        name: value for name, value in vars(arguments).items() if name in ("project", "cluster")
+    }
+    with progress_bar() as on_progress, Client(**given, on_progress=on_progress) as client:
+        yield client
 
 
 def options_as[Record](kind: type[Record], arguments: Namespace) -> Record:

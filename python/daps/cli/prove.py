@@ -8,8 +8,7 @@ from dataclasses import asdict
 from typing import Any
 
 from daps.blueprint.nodes import printable
-from daps.cli.options import options_as
-from daps.cli.progress import progress_bar
+from daps.cli.options import client_for, options_as
 from daps.client import Client
 from daps.errors import DapsError
 from daps.prove.approach import Approach
@@ -78,10 +77,7 @@ def prove(arguments: Namespace) -> int:
         if not arguments.json:
             print(_described(attempt), flush=True)
 
-    with (
-        progress_bar() as on_progress,
-        Client(arguments.project, on_progress=on_progress) as client,
-    ):
+    with client_for(arguments) as client:
         goals, marks = formalised_goal(client, arguments.goals, arguments)
         options = {n: getattr(arguments, n) for n in ("imports", "samples", "record", "split")}
         report = client.prove_all(goals, approach, **options, on_attempt=show) | marks

@@ -1,20 +1,28 @@
 """`daps eval`: chooses goals, asks the selectors, and reports."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import partial
+from itertools import groupby
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from daps.client import Client, OnProgress
+from daps.cluster.facts import ranking_model, served_modules
+from daps.cluster.pool import LocalPool, PerNode, Pool, Work, open_pool
 from daps.errors import DapsError
 from daps.evaluate.answers import Answer, Offline, Question, answer_by_replay
-from daps.evaluate.corpus import Corpus, Goal, shuffled
-from daps.evaluate.datasets import Dataset, Theorems, open_dataset
+from daps.evaluate.corpus import Corpus, Goal, Step, shuffled
+from daps.evaluate.datasets import Dataset, open_dataset
 from daps.evaluate.direct import DirectLabels
 from daps.evaluate.metrics import Trial, summarise
 from daps.evaluate.written import written_names
-from daps.library.modules import SearchPath
+from daps.library.modules import Outline, SearchPath
 from daps.library.postings import use_slot
 from daps.rank.model import DEFAULT_MODEL, Model
+
+_Answers = list[dict[str, Answer] | None]
 
 
 @dataclass(frozen=True)
@@ -50,60 +58,110 @@ def trial_of(corpus: Corpus, goal: Goal, written: set[str], answers: dict[str, A
     )
 
 
-def _goals(
-    dataset: Dataset,
-    theorems: Theorems,
-    plan: Plan,
-    direct: DirectLabels | None,
-    on_progress: OnProgress,
-) -> Iterator[Goal]:
-    steps = dataset.steps(theorems, on_progress) if plan.task == "steps" else {}
-    for done, (module, rows) in enumerate(theorems.items()):
-        on_progress("finding goals" if plan.replays else "ranking", done, len(theorems))
-        if direct:
-            yield from direct.goals(module, rows)
-        elif plan.task == "steps":
-            yield from dataset.corpus.step_goals(module, [s for s in steps[module] if s.number])
-        else:
-            yield from dataset.corpus.goals(module, rows, plan.scratch)
+class _Source(NamedTuple):
+    """A module to take goals from. Rows are numbered anew in each corpus, so it has none."""
+
+    module: str
+    # The places of its chosen theorems among its rows.
+    theorems: list[int]
+    steps: Sequence[Step]
+    written: dict[str, set[str]]
 
 
-def _replay(
-    client: Client, corpus: Corpus, trials: list[Trial], plan: Plan, on_progress: OnProgress
-) -> Iterator[Trial]:
+class _Finder:
+    """Makes trials, and answers them itself unless they are to be replayed."""
+
+    def __init__(self, corpus: Corpus, plan: Plan) -> None:
+        self._corpus, self._plan = corpus, plan
+        model = None if plan.replays else Model.load(str(plan.model or DEFAULT_MODEL))
+        self._offline = Offline(model, corpus) if model else None
+        self._direct = DirectLabels(corpus) if plan.task == "dependencies" else None
+
+    @classmethod
+    def of_modules(cls, client: Client, modules: Sequence[str], plan: Plan) -> _Finder:
+        return cls(Corpus.of_modules(client, modules), plan)
+
+    def _goals(self, source: _Source) -> Iterator[Goal]:
+        corpus, module = self._corpus, source.module
+        rows = _first_row(corpus, module) + np.array(source.theorems, np.int64)
+        if self._direct:
+            return self._direct.goals(module, rows)
+        if self._plan.task == "steps":
+            return corpus.step_goals(module, [step for step in source.steps if step.number])
+        return corpus.goals(module, rows, self._plan.scratch)
+
+    def trials(self, source: _Source) -> Iterator[Trial]:
+        for goal in self._goals(source):
+            stated = self._direct.stated(goal.row) if self._direct else None
+            answers = {"daps": self._offline.answer(goal, stated)} if self._offline else {}
+            names = source.written.get(self._corpus.store.name(goal.row), set())
+            yield trial_of(self._corpus, goal, names, answers)
+
+
+def _first_row(corpus: Corpus, module: str) -> int:
+    return int(corpus.store.shard_rows[corpus.outlines[module].key].start)
+
+
+def _find(client: Client, source: _Source, finder: PerNode[_Finder]) -> list[Trial]:
+    return list(finder.on(client).trials(source))
+
+
+def _replay(client: Client, given: tuple[Outline, list[Question]], definitions: bool) -> _Answers:
+    return answer_by_replay(client, *given, definitions)
+
+
+def _replayed(
+    corpus: Corpus, trials: list[Trial], plan: Plan, pool: Pool, on_progress: OnProgress
+) -> list[Trial]:
     names = sorted((trial.name for trial in trials), key=shuffled)
     for_mepo, definitions = set(names[: plan.mepo_goals]), plan.task == "dependencies"
-    modules = list(dict.fromkeys(trial.module for trial in trials))
-    for done, module in enumerate(modules):
-        on_progress("replaying", done, len(modules))
-        own = [trial for trial in trials if trial.module == module]
+
+    def question(trial: Trial) -> Question:
         # Lean's selectors offer no definitions, so they are no rivals there.
-        rivals = [[] if definitions else ["core"] + ["mepo"] * (t.name in for_mepo) for t in own]
-        asked = [Question(t.name, t.step, ["daps", *r]) for t, r in zip(own, rivals, strict=True)]
-        given = answer_by_replay(client, corpus.outlines[module], asked, definitions)
-        yield from (t._replace(answers=a) for t, a in zip(own, given, strict=True) if a)
+        rivals = [] if definitions else ["core"] + ["mepo"] * (trial.name in for_mepo)
+        return Question(trial.name, trial.step, ["daps", *rivals])
+
+    by_module = groupby(trials, lambda trial: trial.module)
+    modules = [(corpus.outlines[module], [*map(question, own)]) for module, own in by_module]
+    work = Work(partial(_replay, definitions=definitions))
+    answers: _Answers = []
+    on_progress("replaying", 0, len(modules))
+    for done, (_, given) in enumerate(pool.map(work, modules), 1):
+        answers += given
+        on_progress("replaying", done, len(modules))
+    return [t._replace(answers=a) for t, a in zip(trials, answers, strict=True) if a]
 
 
 def run_trials(
-    client: Client, dataset: Dataset, plan: Plan, on_progress: OnProgress
+    client: Client, dataset: Dataset, plan: Plan, on_progress: OnProgress, pool: Pool | None = None
 ) -> list[Trial]:
-    corpus = dataset.corpus
+    corpus, here = dataset.corpus, LocalPool(client)
+    pool = pool or here
     theorems = dict(list(dataset.theorems(plan.split).items())[: plan.sample or None])
-    offline = (
-        None if plan.replays else Offline(Model.load(str(plan.model or DEFAULT_MODEL)), corpus)
+    if not theorems:
+        return []
+    # Offline, a node loads the whole corpus.
+    pool.agree(partial(served_modules, roots=list(theorems if plan.replays else corpus.outlines)))
+    if not plan.replays:
+        pool.agree(partial(ranking_model, name=plan.model))
+    remake = partial(_Finder.of_modules, modules=list(corpus.outlines), plan=plan)
+    work = Work(partial(_find, finder=PerNode(_Finder(corpus, plan), remake)))
+    steps = dataset.steps(theorems, on_progress) if plan.task == "steps" else {}
+    search_path = SearchPath(client.project.search_path) if plan.task == "lemmas" else None
+    sources = (
+        _Source(
+            module,
+            (rows - _first_row(corpus, module)).tolist(),
+            steps.get(module, ()),
+            written_names(search_path.olean(module)) if search_path else {},
+        )
+        for module, rows in theorems.items()
     )
-    direct = DirectLabels(corpus) if plan.task == "dependencies" else None
-    written: dict[str, dict[str, set[str]]] = {}
-    if plan.task == "lemmas":
-        search_path = SearchPath(client.project.search_path)
-        written = {module: written_names(search_path.olean(module)) for module in theorems}
-    trials = []
-    for goal in _goals(dataset, theorems, plan, direct, on_progress):
-        stated = direct.stated(goal.row) if direct else None
-        answers = {"daps": offline.answer(goal, stated)} if offline else {}
-        names = written.get(goal.module, {}).get(corpus.store.name(goal.row), set())
-        trials.append(trial_of(corpus, goal, names, answers))
-    return list(_replay(client, corpus, trials, plan, on_progress)) if plan.replays else trials
+    trials: list[Trial] = []
+    for done, (_, found) in enumerate((here if plan.replays else pool).map(work, sources), 1):
+        trials += found
+        on_progress("finding goals" if plan.replays else "ranking", done, len(theorems))
+    return _replayed(corpus, trials, plan, pool, on_progress) if plan.replays else trials
 
 
 def evaluate(client: Client, plan: Plan, on_progress: OnProgress) -> dict[str, Any]:
@@ -113,8 +171,11 @@ def evaluate(client: Client, plan: Plan, on_progress: OnProgress) -> dict[str, A
     plan = replace(plan, task="steps") if plan.leandojo else plan
     if plan.scratch and plan.task != "lemmas":
         raise DapsError("--scratch goes only with the task `lemmas`")
-    dataset = open_dataset(client, plan.modules, plan.leandojo)
-    trials = run_trials(client, dataset, plan, on_progress)
+    if plan.leandojo and client.cluster is not None:
+        raise DapsError("a LeanDojo Benchmark is read on this machine alone: leave out --cluster")
+    with open_pool(client) as pool:
+        dataset = open_dataset(client, plan.modules, plan.leandojo, pool)
+        trials = run_trials(client, dataset, plan, on_progress, pool)
     if not trials:
         raise DapsError(
             f"no theorem of the {plan.split} modules has a proof that uses a lemma. "

@@ -4,7 +4,8 @@ from dataclasses import replace
 from itertools import product
 from typing import Any
 
-from daps.client import Client, OnProgress
+from daps.client import Client
+from daps.cluster.pool import Pool
 from daps.errors import DapsError
 from daps.evaluate.contest import Contest
 from daps.evaluate.datasets import ProjectDataset
@@ -12,12 +13,12 @@ from daps.evaluate.newest import newest_theorems
 from daps.evaluate.proving import chosen_problems, project_theorems
 from daps.prove.approach import Approach
 from daps.prove.choice import chosen_model, user_variables
-from daps.prove.runs import Run
+from daps.prove.runs import Run, carry_out
 from daps.prove.targets import Targets
 
 
 def evaluate_approach(
-    client: Client, contest: Contest, approach: Approach, on_progress: OnProgress
+    client: Client, contest: Contest, approach: Approach, pool: Pool
 ) -> dict[str, Any]:
     # With no model there is no prompt to leave them out of.
     switches = (True, False) if chosen_model(user_variables(), approach.strategy) else (True,)
@@ -27,18 +28,15 @@ def evaluate_approach(
     ]
     if contest.problems:
         problems = chosen_problems(contest.problems, contest)
-        total, targets = len(problems), Targets(client).problems(problems)
+        total, targets = len(problems), Targets(client, pool=pool).problems(problems)
     else:
         dataset = ProjectDataset(client, contest.modules)
         if contest.newest:
             theorems = newest_theorems(client, dataset, contest.newest)
         else:
             theorems = [theorem[:2] for theorem in project_theorems(dataset, contest)]
-        total, targets = len(theorems), Targets(client).theorems(theorems)
+        total, targets = len(theorems), Targets(client, pool=pool).theorems(theorems)
     if not total:
         raise DapsError(f"the {contest.split} split has nothing to prove. Try --split all")
-    for done, target in enumerate(targets):
-        on_progress("proving", done, total)
-        for run in runs:
-            run.add(target)
+    carry_out(runs, targets, pool, client.on_progress, total)
     return {"conditions": [run.summary() for run in runs]}

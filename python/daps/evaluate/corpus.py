@@ -68,7 +68,10 @@ class Corpus:
     @classmethod
     def of_project(cls, client: Client, prefixes: Sequence[str] = ()) -> Corpus:
         """A project's own modules, or those under `prefixes`, with all that they import."""
-        modules = client.project.modules(prefixes)
+        return cls.of_modules(client, client.project.modules(prefixes))
+
+    @classmethod
+    def of_modules(cls, client: Client, modules: Sequence[str]) -> Corpus:
         client.index(modules)
         indexer = Indexer(client.home)
 

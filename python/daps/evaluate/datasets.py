@@ -1,13 +1,13 @@
 """Where goals come from. `daps eval` and `daps train` take either kind."""
 
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 from typing import Protocol
 
 from daps.client import Client, OnProgress
+from daps.cluster.pool import LocalPool, Pool
 from daps.evaluate.corpus import Corpus, Step, shuffled, split_of
-from daps.evaluate.steps import recorded_steps, replaying
+from daps.evaluate.steps import recorded_steps
 from daps.jit import Array
 
 Theorems = dict[str, Array]
@@ -32,9 +32,12 @@ class Dataset(Protocol):
 class ProjectDataset:
     """A built project's own modules, or those under some prefixes."""
 
-    def __init__(self, client: Client, prefixes: Sequence[str] = ()) -> None:
-        self._client, self._modules = client, set(client.project.modules(prefixes))
-        self.corpus = Corpus.of_project(client, prefixes)
+    def __init__(
+        self, client: Client, prefixes: Sequence[str] = (), pool: Pool | None = None
+    ) -> None:
+        modules = client.project.modules(prefixes)
+        self._client, self._modules, self._pool = client, set(modules), pool or LocalPool(client)
+        self.corpus = Corpus.of_modules(client, modules)
         self.name = ", ".join(sorted({module.partition(".")[0] for module in self._modules}))
 
     def theorems(self, split: str, with_imports: bool = False) -> Theorems:
@@ -52,13 +55,14 @@ class ProjectDataset:
         return self.source_of(module) is not None
 
     def steps(self, theorems: Theorems, on_progress: OnProgress) -> dict[str, list[Step]]:
-        record = partial(recorded_steps, self._client, self.corpus)
-        return replaying(record, list(theorems), on_progress)
+        return recorded_steps(self._client, self.corpus, list(theorems), self._pool, on_progress)
 
 
-def open_dataset(client: Client, prefixes: Sequence[str], leandojo: str | None) -> Dataset:
+def open_dataset(
+    client: Client, prefixes: Sequence[str], leandojo: str | None, pool: Pool | None = None
+) -> Dataset:
     if leandojo is None:
-        return ProjectDataset(client, prefixes)
+        return ProjectDataset(client, prefixes, pool)
     from daps.leandojo.benchmark import BenchmarkDataset
 
     return BenchmarkDataset(Path(leandojo), client.home)

@@ -1,8 +1,10 @@
 """`daps eval --prove`: gives each goal to each prover in turn, on all of the machine's cores."""
 
 import json
+import os
 import tempfile
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import groupby, islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,7 +12,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from daps.asking.goals import Problem
-from daps.client import Client, OnProgress
+from daps.client import Client
+from daps.cluster.facts import served_modules
+from daps.cluster.pool import Pool, Work
 from daps.errors import DapsError, missing_extra
 from daps.evaluate.contest import PROVERS, Contest
 from daps.evaluate.corpus import shuffled
@@ -23,6 +27,7 @@ from daps.release import VERSION
 
 # Problems share a Lean process, as a module's theorems do.
 _PROBLEMS_AT_ONCE = 40
+_LINE_START = b'{"module": '
 
 
 class Theorem(NamedTuple):
@@ -39,6 +44,12 @@ class Batch(NamedTuple):
 
     outline: Outline | None
     theorems: Sequence[Theorem]
+    # What problems see.
+    imports: Sequence[str] = ()
+
+
+# A batch, and the provers that each of its theorems has yet to be given to.
+_Round = tuple[Batch, list[tuple[Theorem, list[str]]]]
 
 
 def project_theorems(dataset: ProjectDataset, contest: Contest) -> list[Theorem]:
@@ -66,10 +77,10 @@ def chosen_problems(path: Path, contest: Contest) -> list[Problem]:
     return problems[: contest.goals or None]
 
 
-def _problem_batches(path: Path, contest: Contest) -> list[Batch]:
+def _problem_batches(path: Path, contest: Contest, imports: Sequence[str]) -> list[Batch]:
     theorems = [Theorem(p.name, p.name, (), p.text) for p in chosen_problems(path, contest)]
     starts = range(0, len(theorems), _PROBLEMS_AT_ONCE)
-    return [Batch(None, theorems[start : start + _PROBLEMS_AT_ONCE]) for start in starts]
+    return [Batch(None, theorems[start : start + _PROBLEMS_AT_ONCE], imports) for start in starts]
 
 
 def run_batch(
@@ -82,7 +93,7 @@ def run_batch(
         results = client.project.replay("Prove", batch.outline, task, client.home)
     else:
         texts = {theorem.name: theorem.text for theorem in batch.theorems}
-        imports = [Import(module) for module in ("Init", *client.project.libraries())]
+        imports = [Import(module) for module in batch.imports]
         with tempfile.TemporaryDirectory() as folder:
             for number, goal in enumerate(goals):
                 source = Path(folder, f"{number}.lean")
@@ -96,9 +107,15 @@ def run_batch(
     return missing | {result["name"]: result["outcomes"] for result in results}
 
 
-def _compete(
-    client: Client, contest: Contest, batch: Batch, done: set[tuple[str, str, str]]
-) -> Iterator[Outcome]:
+def _round(batch: Batch, contest: Contest, done: set[tuple[str, str, str]]) -> _Round:
+    return batch, [
+        (theorem, provers)
+        for theorem in batch.theorems
+        if (provers := [p for p in contest.provers if (*theorem[:2], p) not in done])
+    ]
+
+
+def _compete(client: Client, given: _Round, contest: Contest) -> list[Outcome]:
     def tactic(prover: str, premises: Sequence[str] = ()) -> str:
         cited = ", ".join(f"_root_.{user_name(name)}" for name in premises)
         text = PROVERS[prover].format(seconds=contest.seconds, premises=cited)
@@ -106,28 +123,45 @@ def _compete(
         threads = f"set_option daps.hammer.threads {contest.threads} in\n  "
         return threads + text if contest.threads else text
 
-    todo = [
-        (theorem, provers)
-        for theorem in batch.theorems
-        if (provers := [p for p in contest.provers if (*theorem[:2], p) not in done])
-    ]
-    if not todo:
-        return
+    batch, todo = given
     tactics = {t.name: [tactic(prover, t.premises) for prover in provers] for t, provers in todo}
     cold = {prover for _, provers in todo for prover in provers}
     # `try?` closes the warm-up goal before it comes to the two indexes that it shares with these.
     warm_up = [tactic(p) for p in sorted(cold | ({"exact?", "grind"} if "try?" in cold else set()))]
     results = run_batch(client, batch, tactics, contest.seconds, warm_up)
-    for theorem, provers in todo:
-        outcomes = results[theorem.name] or [{"stated": False}] * len(provers)
-        for prover, outcome in zip(provers, outcomes, strict=True):
-            yield Outcome(theorem.module, theorem.name, prover, contest.seconds, VERSION, **outcome)
+    return [
+        Outcome(theorem.module, theorem.name, prover, contest.seconds, VERSION, **outcome)
+        for theorem, provers in todo
+        for prover, outcome in zip(
+            provers, results[theorem.name] or [{"stated": False}] * len(provers), strict=True
+        )
+    ]
+
+
+def _drop_cut_line(record: Path) -> None:
+    """A run that is killed as it writes leaves the start of a line."""
+    content = record.read_bytes()
+    last = content.rpartition(b"\n")[2]
+    if last and _LINE_START.startswith(last[: len(_LINE_START)]):
+        try:
+            json.loads(last)
+        except ValueError:
+            os.truncate(record, len(content) - len(last))
+
+
+def _append(record: Path | None, outcomes: Sequence[Outcome]) -> None:
+    if record:
+        with record.open("a+b") as file:
+            file.seek(max(0, file.seek(0, os.SEEK_END) - 1))
+            lead = "" if file.read(1) in (b"", b"\n") else "\n"
+            file.write((lead + "".join(json.dumps(o._asdict()) + "\n" for o in outcomes)).encode())
 
 
 def _recorded(contest: Contest) -> list[Outcome]:
     """The earlier outcomes under this limit and this version."""
     if not (contest.record and contest.record.exists()):
         return []
+    _drop_cut_line(contest.record)
     try:
         lines = contest.record.read_text(encoding="utf-8-sig").split("\n")
         outcomes = [Outcome(**json.loads(line)) for line in lines if line.strip()]
@@ -136,7 +170,7 @@ def _recorded(contest: Contest) -> list[Outcome]:
     return [o for o in outcomes if (o.seconds, o.version) == (contest.seconds, VERSION)]
 
 
-def evaluate_provers(client: Client, contest: Contest, on_progress: OnProgress) -> dict[str, Any]:
+def evaluate_provers(client: Client, contest: Contest, pool: Pool) -> dict[str, Any]:
     if unknown := set(contest.provers) - PROVERS.keys():
         raise DapsError(f"there is no prover `{min(unknown)}`. Choose from {', '.join(PROVERS)}")
     if contest.plot:
@@ -144,19 +178,26 @@ def evaluate_provers(client: Client, contest: Contest, on_progress: OnProgress) 
             from daps.evaluate.proof_plot import plot
     outcomes = _recorded(contest)
     if contest.problems:
-        batches = _problem_batches(contest.problems, contest)
-        client.index(["Init", *client.project.libraries()])
+        roots = ["Init", *client.project.libraries()]
+        batches = _problem_batches(contest.problems, contest, roots)
+        client.index(roots)
     else:
         batches = project_batches(client, contest)
+        roots = [batch.outline.name for batch in batches if batch.outline]
     if not batches:
         raise DapsError(f"the {contest.split} split has nothing to prove. Try --split all")
-    for number, batch in enumerate(batches):
-        on_progress("proving", number, len(batches))
-        new = list(_compete(client, contest, batch, {outcome[:3] for outcome in outcomes}))
+    pool.agree(partial(served_modules, roots=roots))
+    work = Work[_Round, list[Outcome]](
+        partial(_compete, contest=contest),
+        known=lambda given: None if given[1] else [],
+        on_done=lambda _, new: _append(contest.record, new),
+    )
+    done = {outcome[:3] for outcome in outcomes}
+    rounds = [_round(batch, contest, done) for batch in batches]
+    client.on_progress("proving", 0, len(rounds))
+    for number, (_, new) in enumerate(pool.map(work, rounds), 1):
         outcomes += new
-        if contest.record:
-            with contest.record.open("a", encoding="utf-8") as record:
-                record.write("".join(json.dumps(outcome._asdict()) + "\n" for outcome in new))
+        client.on_progress("proving", number, len(rounds))
     chosen = {theorem[:2] for batch in batches for theorem in batch.theorems}
     outcomes = [o for o in outcomes if o[:2] in chosen and o.prover in contest.provers]
     if contest.plot:

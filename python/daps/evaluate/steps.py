@@ -4,10 +4,13 @@ import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from daps.client import Client, OnProgress
+from daps.cluster.pool import Pool, Work
 from daps.evaluate.corpus import Corpus, Step
+from daps.library.modules import Outline
 from daps.library.packs import DamagedCache, read_pack, write_pack
 from daps.release import LEAN_SOURCES
 from daps.storage import digest_files
@@ -17,13 +20,23 @@ _FORMAT = digest_files(
     for name in ("Daps/Extract/Term", "Daps/Extract/Steps", "DapsTools/Record")
 )[:16]
 # Each replay may take gigabytes.
-_MAX_REPLAYS = 8
+_REPLAYS = min(8, os.process_cpu_count() or 1)
+# A module, and the theorems to record in it.
+_Script = tuple[Outline, list[str]]
+
+
+def _script(corpus: Corpus, module: str) -> _Script:
+    return corpus.outlines[module], [corpus.store.name(row) for row in corpus.written(module)]
+
+
+def _record(client: Client, script: _Script, printed: bool) -> Any:
+    outline, task = script[0], {"names": script[1], "printed": printed}
+    return client.project.replay("Record", outline, task, client.home)
 
 
 def replay_steps(client: Client, corpus: Corpus, module: str, printed: bool) -> Any:
     """What `DapsTools.Record` says of the module's written theorems."""
-    task = {"names": [corpus.store.name(row) for row in corpus.written(module)], "printed": printed}
-    return client.project.replay("Record", corpus.outlines[module], task, client.home)
+    return _record(client, _script(corpus, module), printed)
 
 
 def replaying[Result](
@@ -31,7 +44,7 @@ def replaying[Result](
 ) -> dict[str, Result]:
     """Runs a job on each module, several at once."""
     results: dict[str, Result] = {}
-    pool = ThreadPoolExecutor(min(_MAX_REPLAYS, os.cpu_count() or 1))
+    pool = ThreadPoolExecutor(_REPLAYS)
     try:
         for module, result in zip(modules, pool.map(job, modules), strict=True):
             results[module] = result
@@ -41,15 +54,33 @@ def replaying[Result](
     return results
 
 
-def recorded_steps(client: Client, corpus: Corpus, module: str) -> list[Step]:
-    """The module's steps that name a constant."""
-    path = client.home / "steps" / _FORMAT / corpus.outlines[module].key
-    with suppress(DamagedCache):
-        return [Step(*step) for step in read_pack(path).header]
-    steps = [
+def _steps(client: Client, script: _Script) -> list[Step]:
+    return [
         Step(theorem["name"], step["index"], step["goal"].encode("latin-1"), step["named"])
-        for theorem in replay_steps(client, corpus, module, printed=False)
+        for theorem in _record(client, script, printed=False)
         for step in theorem["steps"]
     ]
-    write_pack(path, steps, {})
-    return steps
+
+
+def recorded_steps(
+    client: Client, corpus: Corpus, modules: Sequence[str], pool: Pool, on_progress: OnProgress
+) -> dict[str, list[Step]]:
+    """Each module's steps that name a constant."""
+
+    def path(script: _Script) -> Path:
+        return client.home / "steps" / _FORMAT / script[0].key
+
+    def cached(script: _Script) -> list[Step] | None:
+        with suppress(DamagedCache):
+            return [Step(*step) for step in read_pack(path(script)).header]
+        return None
+
+    def keep(script: _Script, steps: list[Step]) -> None:
+        write_pack(path(script), steps, {})
+
+    work = Work(_steps, known=cached, on_done=keep, threads=_REPLAYS)
+    found: dict[str, list[Step]] = {}
+    for (outline, _), steps in pool.map(work, [_script(corpus, module) for module in modules]):
+        found[outline.name] = steps
+        on_progress("recording proof steps", len(found), len(modules))
+    return found

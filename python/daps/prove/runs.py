@@ -1,17 +1,19 @@
 """Many attempts, on a record from which a run that was stopped goes on."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from math import comb
 from pathlib import Path
 from statistics import fmean
-from typing import Any
+from typing import Any, NamedTuple
 
 import xxhash
 
-from daps.asking.goals import Position
 from daps.asking.limits import check_range
 from daps.client import Client, OnProgress
+from daps.cluster.facts import language_model
+from daps.cluster.pool import Pool, Work
 from daps.errors import DapsError
 from daps.prove.approach import Approach
 from daps.prove.choice import chosen_model, user_variables
@@ -31,6 +33,24 @@ def pass_at(k: int, samples: int, proved: int) -> float:
     return 1 - comb(samples - proved, k) / comb(samples, k)
 
 
+class _Errand(NamedTuple):
+    """One attempt to make, for the run at a place in a list."""
+
+    run: int
+    target: Target
+    approach: Approach
+    model: str | None
+    sample: int
+
+
+def _attempt(client: Client, errand: _Errand) -> list[Attempt]:
+    """The model's key is that of the machine that this runs on."""
+    _, target, approach, model, sample = errand
+    assert target.goal is not None
+    made = client.attempt(target.goal, approach, target.imports, model, is_recorded=True)
+    return [replace(made, theorem=target.name, context=target.context, sample=sample)]
+
+
 @dataclass
 class Run:
     """The attempts of one approach. A void one counts as a failure until it is made again."""
@@ -39,7 +59,6 @@ class Run:
     approach: Approach
     samples: int = 1
     record: Path | None = None
-    imports: Sequence[str] = ()
     # In place of DAPS_LLM_MODEL.
     model: str | None = None
     on_attempt: Callable[[Attempt], None] = lambda attempt: None
@@ -66,42 +85,50 @@ class Run:
         self._path.parent.mkdir(parents=True, exist_ok=True)
         self._path.touch()
 
-    def _attempt(self, target: Target, approach: Approach, sample: int) -> Attempt | None:
-        assert target.goal is not None
-        if earlier := self._done.get((target.name, target.context, approach, sample)):
-            self._resumed += 1
-            return earlier
-        if self._void.count(target.name) >= _MAX_VOID:
-            return None
-        imports = () if isinstance(target.goal, Position) else self.imports
-        made = self.client.attempt(target.goal, approach, imports, self.model, is_recorded=True)
-        attempt = replace(made, theorem=target.name, context=target.context, sample=sample)
-        append_attempt(self._path, attempt)
-        self._has_answered |= bool(attempt.calls) and not attempt.is_void
-        self._void = [*self._void, target.name] * attempt.is_void
-        if len(set(self._void)) >= (_MAX_VOID if self._has_answered else 1):
-            kept = f"What is finished is in {self._path}, and the same command goes on from there"
-            raise DapsError(f"{attempt.error}\n{kept}")
-        return attempt
-
-    def add(self, target: Target) -> None:
-        if target.goal is None:
-            self.left_out.append(target.name)
-            return
+    def errands(self, place: int, target: Target) -> Iterator[_Errand]:
         approach = self.approach
         if approach.strategy == "hindsight":
             approach = replace(approach, draft=target.known)
-        self.attempts.append([])
         for sample in range(self.samples):
-            if attempt := self._attempt(target, approach, sample):
-                self.attempts[-1].append(attempt)
-                self.on_attempt(attempt)
+            yield _Errand(place, target, approach, self.model, sample)
 
-    def over(self, targets: Iterable[Target], on_progress: OnProgress, total: int = 0) -> Run:
-        for done, target in enumerate(targets):
-            on_progress("proving", done, total)
-            self.add(target)
-        return self
+    def _earlier(self, errand: _Errand) -> Attempt | None:
+        target = errand.target
+        return self._done.get((target.name, target.context, errand.approach, errand.sample))
+
+    def known(self, errand: _Errand) -> list[Attempt] | None:
+        """The recorded attempt; no attempt for a goal that is left; None if one is to be made."""
+        if errand.target.goal is None:
+            return []
+        if earlier := self._earlier(errand):
+            return [earlier]
+        return [] if self._void.count(errand.target.name) >= _MAX_VOID else None
+
+    def keep(self, attempts: Sequence[Attempt]) -> None:
+        for attempt in attempts:
+            append_attempt(self._path, attempt)
+
+    def _watch_model(self, attempt: Attempt) -> None:
+        self._has_answered |= bool(attempt.calls) and not attempt.is_void
+        self._void = [*self._void, attempt.theorem] * attempt.is_void
+        if len(set(self._void)) >= (_MAX_VOID if self._has_answered else 1):
+            kept = f"What is finished is in {self._path}, and the same command goes on from there"
+            raise DapsError(f"{attempt.error}\n{kept}")
+
+    def count(self, errand: _Errand, attempts: Sequence[Attempt]) -> None:
+        """Takes the results in the order of the errands, whichever was finished first."""
+        if errand.target.goal is None:
+            self.left_out += [errand.target.name] * (errand.sample == 0)
+            return
+        if errand.sample == 0:
+            self.attempts.append([])
+        for attempt in attempts:
+            if self._earlier(errand):
+                self._resumed += 1
+            else:
+                self._watch_model(attempt)
+            self.attempts[-1].append(attempt)
+            self.on_attempt(attempt)
 
     def summary(self) -> dict[str, Any]:
         """A proof that rests on `sorry` is shown, and does not count."""
@@ -131,3 +158,27 @@ class Run:
 
     def report(self) -> dict[str, Any]:
         return self.summary() | {"attempts": [asdict(a) for own in self.attempts for a in own]}
+
+
+def carry_out(
+    runs: Sequence[Run],
+    targets: Iterable[Target],
+    pool: Pool,
+    on_progress: OnProgress,
+    total: int = 0,
+) -> None:
+    """Each run has its turn at a target before the next target is taken."""
+    for strategy, model in dict.fromkeys((run.approach.strategy, run.model) for run in runs):
+        pool.agree(partial(language_model, strategy=strategy, model=model))
+    work = Work(
+        _attempt,
+        known=lambda errand: runs[errand.run].known(errand),
+        on_done=lambda errand, attempts: runs[errand.run].keep(attempts),
+        file_of=lambda errand: errand.target.file,
+    )
+    errands = (e for t in targets for place, run in enumerate(runs) for e in run.errands(place, t))
+    turns = sum(run.samples for run in runs)
+    on_progress("proving", 0, total)
+    for done, (errand, attempts) in enumerate(pool.map(work, errands), 1):
+        runs[errand.run].count(errand, attempts)
+        on_progress("proving", done // turns, total)

@@ -12,6 +12,7 @@ from typing import Any
 
 from daps import storage
 from daps.client import Client, OnProgress
+from daps.cluster.pool import LocalPool
 from daps.errors import DapsError
 from daps.evaluate.contest import Contest
 from daps.evaluate.datasets import ProjectDataset
@@ -19,7 +20,7 @@ from daps.evaluate.proving import project_theorems
 from daps.prove.approach import Approach
 from daps.prove.choice import chosen_model, user_variables
 from daps.prove.lessons import Lessons
-from daps.prove.runs import Run
+from daps.prove.runs import Run, carry_out
 from daps.prove.strategies.steps import MAX_STEPS
 from daps.prove.targets import Targets
 from daps.prove.tuning import fine_tune
@@ -58,9 +59,10 @@ def train_prover(
 
     def run(stage: str, theorems: list[tuple[str, str]], how: Approach, model: str | None) -> Run:
         made = Run(client, how, record=work / "attempts.jsonl", model=model)
-        return made.over(
-            targets.theorems(theorems), lambda _, *done: on_progress(stage, *done), len(theorems)
-        )
+        # The tuned models are on this machine alone.
+        pool, found = LocalPool(client), targets.theorems(theorems)
+        carry_out([made], found, pool, lambda _, *done: on_progress(stage, *done), len(theorems))
+        return made
 
     def figures(made: Run) -> dict[str, Any]:
         return {key: made.summary()[key] for key in ("model", "goals", "proved", "calls")}

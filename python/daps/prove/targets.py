@@ -2,13 +2,19 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import cache
+from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, Literal, NamedTuple
 
+from daps.asking.answers import Gap
 from daps.asking.goals import Position, Problem
 from daps.asking.heads import ANY_KEYWORD, LEAD
-from daps.client import Client, Goal
+from daps.asking.questions import Goal, SentPosition
+from daps.asking.sessions import headers_of, setup_for
+from daps.client import Client
+from daps.cluster.facts import served_modules
+from daps.cluster.pool import LocalPool, Pool, Work
 from daps.errors import DapsError
 from daps.evaluate.problems import read_problems
 from daps.library.indexer import Indexer, Progress
@@ -22,87 +28,162 @@ _NEXT_DECLARATION = re.compile(rf"\n(?:/--|{LEAD}{ANY_KEYWORD})")
 
 
 class Target(NamedTuple):
+    """It means the same on any machine: a position has its text, and the rest their imports."""
+
     name: str
     # None if it has an error, and so is left out.
-    goal: Goal | None
+    goal: str | Position | Problem | None
     context: str = ""
     # The real proof, where there is one. Only training may look at it.
     known: str = ""
+    imports: Sequence[str] = ()
+
+    @property
+    def file(self) -> str:
+        return str(self.goal.file) if isinstance(self.goal, Position) else self.name
+
+
+class _Request(NamedTuple):
+    """A target that Lean has yet to look at. A `file` stands for all its `sorry`s."""
+
+    kind: Literal["as given", "file", "problem", "theorem"]
+    target: Target
+    # The text that its imports are read from. With none, it has its target's.
+    header: str | None = None
+
+
+def _gaps(client: Client, request: _Request) -> list[Gap]:
+    assert isinstance(request.target.goal, Position | Problem)
+    return client.gaps(request.target.goal, imports=request.target.imports)
+
+
+def _until_next_declaration(place: Position) -> str:
+    """The type of a `sorry` may come from what follows it."""
+    lines = str(place.text).replace("\r\n", "\n").split("\n")
+    rest = _NEXT_DECLARATION.split("\n".join(lines[place.line - 1 :]), 1)[0].rstrip()
+    return "\n".join([*lines[: place.line - 1], rest, f"{place.line}:{place.column}"])
+
+
+def _targets_in(request: _Request, gaps: Sequence[Gap]) -> Iterator[Target]:
+    target, goal = request.target, request.target.goal
+    if request.kind == "as given":
+        yield target
+    elif not isinstance(goal, Position):
+        is_sound = len(gaps) == 1 and not gaps[0].follows_error
+        yield target if is_sound else target._replace(goal=None)
+    elif request.kind == "theorem":
+        own = [gap for gap in gaps if gap.line == goal.line]
+        yield target if own and not own[0].has_error else target._replace(goal=None)
+    else:
+        for gap in gaps:
+            name = f"{gap.declaration} ({Path(goal.file).name}:{gap.line}:{gap.column})"
+            place = replace(goal, line=gap.line, column=gap.column)
+            yield Target(name, None if gap.has_error else place)
 
 
 class Targets:
-    """Lazy, so that Lean still has each target's file loaded when it is proved."""
+    """On one machine they come lazily, so Lean still has each one's file when it is proved."""
 
-    def __init__(self, client: Client, imports: Sequence[str] = ()) -> None:
-        self._client, self._imports = client, imports
+    def __init__(
+        self, client: Client, imports: Sequence[str] = (), pool: Pool | None = None
+    ) -> None:
+        self._client, self._pool = client, pool or LocalPool(client)
+        self._imports = cache(lambda: tuple(imports or client.project.libraries()))
         self._indexer = Indexer(client.home)
         self._version = cache(self._imports_version)
 
-    def _imports_version(self, source: Path | None) -> str:
-        client = self._client
-        if source:
-            (header,) = client.project.headers([source], client.home)
-            modules = [edge.module for edge in imports_of(header)]
-        else:
-            modules = ["Init", *(self._imports or client.project.libraries())]
-        self._indexer.refresh(client.project.search_path, modules, progress := Progress())
+    def _imports_version(self, modules: tuple[str, ...]) -> str:
+        self._indexer.refresh(self._client.project.search_path, modules, progress := Progress())
         return imports_version(progress.outlines.values())
 
-    def statement(self, text: str) -> Target:
-        return Target(text, text, context_version(self._version(None), text))
+    def _fixed(self, place: Position) -> Position:
+        """With its text as it is now, whatever is saved while the run goes on."""
+        folder = self._client.project.folder
+        described = place.described(folder)
+        source = Path(described["source"])
+        source = source.parent.resolve() / source.name
+        file = source.relative_to(folder).as_posix() if source.is_relative_to(folder) else source
+        return replace(place, file=str(file), text=described["text"])
 
-    def _at(self, name: str, place: Position, known: str = "") -> Target:
-        described = place.described(self._client.project.folder)
-        lines = described["text"].replace("\r\n", "\n").split("\n")
-        # The type of a `sorry` may come from what follows it.
-        rest = _NEXT_DECLARATION.split("\n".join(lines[place.line - 1 :]), 1)[0].rstrip()
-        text = "\n".join([*lines[: place.line - 1], rest, f"{place.line}:{place.column}"])
-        version = self._version(Path(described["source"]))
-        return Target(name, place, context_version(version, text), known)
+    def _problem(self, problem: Problem) -> _Request:
+        return _Request("problem", Target(problem.name, problem, imports=self._imports()))
 
-    def position(self, place: Position) -> Target:
-        return self._at(f"{Path(place.file).name}:{place.line}", place)
+    def _theorem(self, module: str, name: str) -> _Request:
+        project = self._client.project
+        source = project.source_of(module)
+        declared = find_declaration(module, name, project.search_path, project.source_path)
+        if not (source and declared and declared.after_name):
+            return _Request("as given", Target(name, None))
+        whole = source.read_text(encoding="utf-8")
+        signature, known = split_declaration(declared.after_name)
+        start = whole.index(declared.text) + len(declared.text) - len(declared.after_name)
+        text = f"{whole[:start]} {signature} := by\n  sorry\n"
+        place = self._fixed(Position(source, text.count("\n"), 3, text))
+        return _Request("theorem", Target(name, place, known=known), whole)
 
-    def file(self, path: Path) -> Iterator[Target]:
-        # As it is now, whatever is saved while the run goes on.
-        text = Position(path, 1).described(path.parent)["text"]
-        for gap in self._client.gaps(Position(path, 1, text=text)):
-            name = f"{gap.declaration} ({path.name}:{gap.line}:{gap.column})"
-            place = Position(path, gap.line, gap.column, text)
-            yield Target(name, None) if gap.has_error else self._at(name, place)
+    def _requests(self, given: Goal | Path, split: str) -> list[_Request]:
+        if isinstance(given, Path) and given.suffix == ".lean":
+            place = self._fixed(Position(given, 1))
+            return [_Request("file", Target(given.name, place), place.text)]
+        if isinstance(given, Path):
+            return [*map(self._problem, read_problems(self._client.project.folder / given, split))]
+        if isinstance(given, Position):
+            name, place = f"{Path(given.file).name}:{given.line}", self._fixed(given)
+            return [_Request("as given", Target(name, place), place.text)]
+        if isinstance(given, str):
+            return [_Request("as given", Target(given, given, imports=self._imports()))]
+        raise DapsError("a run takes statements, positions, and paths of files or problem sets")
+
+    def _for_nodes(
+        self, requests: Sequence[_Request], headers: dict[str, dict[str, Any]]
+    ) -> Iterator[_Request]:
+        project = self._client.project
+
+        @cache
+        def setup(file: str, text: str) -> dict[str, Any]:
+            whole = setup_for(project, project.folder / file, headers[text])
+            return {name: whole[name] for name in ("name", "options") if name in whole}
+
+        for request in requests:
+            if isinstance(place := request.target.goal, Position):
+                sent = SentPosition(**vars(place), setup=setup(str(place.file), request.header))
+                request = request._replace(target=request.target._replace(goal=sent))
+            yield request
+
+    def _resolved(self, requests: Sequence[_Request]) -> Iterator[Target]:
+        client, pool = self._client, self._pool
+        texts = list(dict.fromkeys(r.header for r in requests if r.header is not None))
+        headers = dict(zip(texts, headers_of(client.project, client.home, texts), strict=True))
+
+        def modules(request: _Request) -> tuple[str, ...]:
+            if request.header is None:
+                return ("Init", *request.target.imports)
+            return tuple(edge.module for edge in imports_of(headers[request.header]))
+
+        if not pool.is_local:
+            roots = sorted({"Init"}.union(*map(modules, requests)))
+            pool.agree(partial(served_modules, roots=roots))
+            requests = list(self._for_nodes(requests, headers))
+        work = Work(
+            _gaps,
+            known=lambda request: [] if request.kind == "as given" else None,
+            file_of=lambda request: request.target.file,
+        )
+        for request, gaps in pool.map(work, requests):
+            for target in _targets_in(request, gaps):
+                if (goal := target.goal) is not None:
+                    text = goal.text if isinstance(goal, Problem) else goal
+                    text = _until_next_declaration(text) if isinstance(text, Position) else text
+                    context = context_version(self._version(modules(request)), text)
+                    target = target._replace(context=context)
+                yield target
 
     def problems(self, problems: Sequence[Problem]) -> Iterator[Target]:
-        for problem in problems:
-            gaps = self._client.gaps(problem, imports=self._imports)
-            is_sound = len(gaps) == 1 and not gaps[0].follows_error
-            context = context_version(self._version(None), problem.text)
-            yield Target(problem.name, problem if is_sound else None, context)
+        return self._resolved([*map(self._problem, problems)])
 
     def theorems(self, theorems: Sequence[tuple[str, str]]) -> Iterator[Target]:
         """Each module and name, in its file as that was until its proof was written."""
-        project = self._client.project
-        for module, name in theorems:
-            source = project.source_of(module)
-            declared = find_declaration(module, name, project.search_path, project.source_path)
-            if not (source and declared and declared.after_name):
-                yield Target(name, None)
-                continue
-            whole = source.read_text(encoding="utf-8")
-            signature, known = split_declaration(declared.after_name)
-            start = whole.index(declared.text) + len(declared.text) - len(declared.after_name)
-            text = f"{whole[:start]} {signature} := by\n  sorry\n"
-            place = Position(source, text.count("\n"), 3, text)
-            gaps = [gap for gap in self._client.gaps(place) if gap.line == place.line]
-            is_sound = gaps and not gaps[0].has_error
-            yield self._at(name, place, known) if is_sound else Target(name, None)
+        return self._resolved([self._theorem(module, name) for module, name in theorems])
 
-    def of(self, given: Goal | Path, split: str) -> Iterator[Target]:
-        if isinstance(given, Path) and given.suffix == ".lean":
-            return self.file(self._client.project.folder / given)
-        if isinstance(given, Path):
-            return self.problems(read_problems(self._client.project.folder / given, split))
-        if isinstance(given, Position):
-            return iter([self.position(given)])
-        if isinstance(given, str):
-            return iter([self.statement(given)])
-        raise DapsError("a run takes statements, positions, and paths of files or problem sets")
+    def of(self, goals: Sequence[Goal | Path], split: str) -> Iterator[Target]:
+        return self._resolved([r for given in goals for r in self._requests(given, split)])

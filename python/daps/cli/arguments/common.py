@@ -67,6 +67,11 @@ def add_approach(add: AddArgument, purpose: str, seconds: str) -> None:
     add_count(add, "--tokens", 0, Approach.tokens, "tokens in one attempt, prompts and replies")
 
 
+def add_cluster(add: AddArgument) -> None:
+    purpose = "spread the files over the Ray cluster with this head; needs the `cluster` extra"
+    add("--cluster", metavar="HOST:PORT", help=purpose)
+
+
 def add_informal(add: AddArgument) -> None:
     purpose = "the goal is in words, and the model states it; that is not known to be faithful"
     add("--informal", action="store_true", help=purpose)

@@ -8,6 +8,7 @@ from daps.check.rules import Rules
 from daps.cli.arguments.common import (
     AddArgument,
     add_approach,
+    add_cluster,
     add_count,
     add_imports,
     add_informal,
@@ -48,6 +49,7 @@ def add_prove(add: AddArgument) -> None:
     add("--record", type=Path, metavar="JSONL", help="keep each attempt here, and go on from it")
     add("--split", default="all", metavar="NAME", help="of a problem set, such as test")
     add_informal(add)
+    add_cluster(add)
 
 
 def add_check(add: AddArgument) -> None:
@@ -80,6 +82,7 @@ def add_check(add: AddArgument) -> None:
         help="print GitHub annotations too (default: within GitHub Actions)",
     )
     add("--sarif", type=Path, metavar="FILE", help="also write the findings there as SARIF")
+    add_cluster(add)
 
 
 def add_eval(add: AddArgument) -> None:
@@ -131,3 +134,4 @@ def add_eval(add: AddArgument) -> None:
     add("--problems", type=Path, metavar="FILE", help=purpose)
     add("--record", type=Path, metavar="JSONL", help="keep each outcome here, and go on from it")
     add("--plot", type=Path, metavar="SVG", help="draw goals proved against time")
+    add_cluster(add)
