@@ -1,5 +1,6 @@
 """DAPS: dependency-aware premise selection for Lean 4."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -14,6 +15,9 @@ if TYPE_CHECKING:
     from daps.prove.approach import Approach
     from daps.prove.lessons import Lessons
     from daps.prove.records import Attempt
+
+# ONNX Runtime reports to its makers, unless this is set by the time that it is imported.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 __all__ = [
     "Approach",
