@@ -145,8 +145,8 @@ def test_a_cluster_that_is_not_there_is_named(workspace):
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
         address = f"127.0.0.1:{unused.getsockname()[1]}"
-        for given, cause in ((address, "cannot reach a cluster at"), ("local", "HOST:PORT")):
-            refused = workspace.daps("prove", "True", "--cluster", given, **QUIET_RAY)
+        for named, cause in ((address, "cannot reach a cluster at"), ("local", "HOST:PORT")):
+            refused = workspace.daps("prove", "True", "--cluster", named, **QUIET_RAY)
             assert refused.returncode == 2 and cause in refused.stderr, refused.stderr
 
 

@@ -28,6 +28,8 @@ def test_provers_see_only_the_past_and_sorry_is_no_proof(workspace):
     assert (first["goals"], first["provers"]["daps"]["proved"]) == (3, 1)
     assert "f_succ" in recorded(record)["by_lemma", "daps"]["proof"]
     before = record.read_text()
+    # As a kill would leave it.
+    record.write_text(before + before[:30])
 
     provers = "daps,exact?,aesop,no-premises,true-premises"
     figures = report(workspace.daps(*command, "--provers", provers, "--plot", plot))["provers"]

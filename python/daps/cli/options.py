@@ -1,8 +1,9 @@
 """Makes a `daps.Client`, and the records that it takes, of the command line's options."""
 
+import sys
 from argparse import Namespace
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from dataclasses import fields
 from typing import Any
 
@@ -13,11 +14,15 @@ from daps.prove.approach import Approach
 
 @contextmanager
 def client_for(arguments: Namespace) -> Iterator[Client]:
-    """One that shows its progress."""
+    """One that shows its progress. Ray prints its news, which must not get into a report."""
     given = {
         name: value for name, value in vars(arguments).items() if name in ("project", "cluster")
     }
-    with progress_bar() as on_progress, Client(**given, on_progress=on_progress) as client:
+    with (
+        progress_bar() as on_progress,
+        redirect_stdout(sys.stderr),
+        Client(**given, on_progress=on_progress) as client,
+    ):
         yield client
 
 

@@ -71,11 +71,13 @@ def formalised_goal(
 
 
 def prove(arguments: Namespace) -> int:
-    approach = options_as(Approach, arguments)
+    approach, output = options_as(Approach, arguments), sys.stdout
 
     def show(attempt: Attempt) -> None:
         if not arguments.json:
-            print(_described(attempt), flush=True)
+            # On a terminal, the progress bar makes room for what goes its way.
+            is_shared = output.isatty() and sys.__stderr__ and sys.__stderr__.isatty()
+            print(_described(attempt), file=sys.stderr if is_shared else output, flush=True)
 
     with client_for(arguments) as client:
         goals, marks = formalised_goal(client, arguments.goals, arguments)
