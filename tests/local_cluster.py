@@ -1,6 +1,7 @@
 """A real Ray cluster on loopback, whose nodes each have a DAPS home and a copy of the project."""
 
 import os
+import re
 import secrets
 import shutil
 import tempfile
@@ -107,6 +108,8 @@ def without_timings(report):
     """Also without where the record is."""
     if isinstance(report, list):
         return [without_timings(part) for part in report]
+    if isinstance(report, str):
+        return re.sub(r"found in \d+ s", "found", report)
     if not isinstance(report, dict):
         return report
     timed = ("seconds", "milliseconds", "median_ms", "p99_ms", "longest_ms", "record")

@@ -37,6 +37,8 @@ FILES = {
     "Lib/Base.lean": BASE,
     **{f"Lib/{part}.lean": PART.format(part, n) for n, part in enumerate(PARTS, 3)},
 }
+# With more threads, the hammer may find another proof first, on one machine too.
+OPTIONS = "leanOptions = { autoImplicit = false, weak.daps.hammer.threads = 1 }\n"
 SOURCES = [f"Lib/{part}.lean" for part in PARTS]
 CHECK = ("check", "--allow", "f_succ", "--seconds", 20, "--json")
 
@@ -44,7 +46,7 @@ CHECK = ("check", "--allow", "f_succ", "--seconds", 20, "--json")
 def built(folder, home):
     folder.mkdir()
     project = Workspace(folder, home)
-    project.lake_project(FILES, targets="leanOptions = { autoImplicit = false }\n")
+    project.lake_project(FILES, targets=OPTIONS)
     project.command("lake", "build")
     return project
 
@@ -169,6 +171,7 @@ def test_check_gives_the_same_report_and_fixes_only_the_driver(driver, copies, c
         run = spread(driver, cluster, *CHECK, "--prove")
     here = json.loads(driver.daps(*CHECK, "--prove").stdout)
     assert "is lost" in run.stderr and len(here["proofs"]) == 3
+    assert here["proofs"][0]["budget"]["threads"] == 1
     assert json.loads(run.stdout) == here
     try:
         fixed = json.loads(spread(driver, cluster, *CHECK, "--fix").stdout)

@@ -77,6 +77,8 @@ def served_modules(client: Client, roots: Sequence[str]) -> Facts:
         raise DapsError("the server has stopped. Run the command again")
     values["the server's model"] = _model_digest(status["model"])
     values["the server's device"] = status["device"]
+    if team := status.get("team"):
+        values["the team's server"] = f"{team.get('model')} on {team.get('device')}"
     remedy = (
         "Every node needs the driver's sources, built with `lake build`, and a server with the "
         "same DAPS_MODEL and device (`daps stop` ends the old one)"
