@@ -1,5 +1,7 @@
 """DAPS: dependency-aware premise selection for Lean 4."""
 
+import os
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from daps.errors import DapsError
@@ -13,6 +15,9 @@ if TYPE_CHECKING:
     from daps.prove.approach import Approach
     from daps.prove.lessons import Lessons
     from daps.prove.records import Attempt
+
+# ONNX Runtime reports to its makers, unless this is set by the time that it is imported.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 __all__ = [
     "Approach",
@@ -32,10 +37,20 @@ __all__ = [
 ]
 
 
+_HOMES = {
+    "asking.answers": ("Declaration", "Formalised", "Found", "Hit", "Premise", "Verdict"),
+    "asking.goals": ("Position",),
+    "check.rules": ("Rules",),
+    "client": ("Client",),
+    "prove.approach": ("Approach",),
+    "prove.lessons": ("Lessons",),
+    "prove.records": ("Attempt",),
+}
+
+
 def __getattr__(name: str) -> object:
     # Lean runs `daps --version` before each launch, so importing the package stays cheap.
-    if name in __all__:
-        from daps import client
-
-        return getattr(client, name)
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"daps.{module}"), name)
     raise AttributeError(f"module 'daps' has no attribute {name!r}")
