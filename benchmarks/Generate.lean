@@ -35,8 +35,7 @@ def main (arguments : List String) : IO Unit := do
   let modules := (← (← IO.getStdin).lines).map String.toName
   initSearchPath (← findSysroot)
   let mut copied : NameHashSet := {}
-  let mut sources : Array (Name × Array Name × Array Original) := #[]
-  let known := NameSet.ofArray modules
+  let mut sources : Array (Name × Array Original) := #[]
   for module in modules do
     let data ← read module
     let theorems := data.constants.filterMap fun
@@ -49,15 +48,19 @@ def main (arguments : List String) : IO Unit := do
       let (moved, kept) := info.value.getUsedConstants.partition fun name =>
         copied.contains name && name.hash % 2 == 0
       ⟨info, kept.foldl (fun proof name => .app proof (mkConst name)) (mkSort 0), moved⟩
-    sources := sources.push (module, (data.imports.map (·.module)).filter known.contains, originals)
+    sources := sources.push (module, originals)
   if copied.isEmpty then throw (.userError "the project has no theorems")
   let mut left := wanted.toNat!
+  -- Linux maps 65,530 files into a process at most, so a large library needs larger modules.
+  let joined := 1 + left / 1000000
   let mut written := #[]
   let mut round := 0
   while left > 0 do
     round := round + 1
     let space := Name.str `Generated s!"Copy{round}"
-    for (module, imports, originals) in sources do
+    let mut below : Array Name := #[]
+    let mut constants := #[]
+    for (module, originals) in sources, index in [1:sources.size + 1] do
       if left == 0 then break
       let marker := space ++ module ++ `Holds
       let definition := ConstantInfo.defnInfo {
@@ -67,8 +70,9 @@ def main (arguments : List String) : IO Unit := do
         name := space ++ theorem_.name, levelParams := theorem_.levelParams,
         type := .forallE `holds (mkConst marker) theorem_.type .default,
         value := moved.foldl (fun proof name => .app proof (mkConst (space ++ name))) kept }
-      save folder (space ++ module) ((imports.map (space ++ ·)).push module)
-        (copies.push definition)
-      written := written.push (space ++ module)
       left := left - copies.size
+      (below, constants) := (below.push module, constants ++ copies.push definition)
+      if index % joined == 0 || index == sources.size || left == 0 then
+        save folder (space ++ module) below constants
+        (below, constants, written) := (#[space ++ module], #[], written.push (space ++ module))
   save folder `Generated (written ++ sources.map (·.1)) #[]
