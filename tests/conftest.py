@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from daps import Client, DapsError
 from daps.library.shards import Shards
-from daps.library.toolchain import Toolchain
+from daps.library.toolchain import Toolchain, mark_compiled
 from daps.project import Project
 from daps.prove.choice import VARIABLES
 from daps.words.sentences import SentenceEncoder
@@ -39,7 +39,7 @@ def reuse_lakes_build(home):
         dirs_exist_ok=True,
     )
     for olean in tools.rglob("*.olean"):
-        olean.with_suffix(".done").touch()
+        mark_compiled(olean)
 
 
 @contextmanager

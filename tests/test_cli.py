@@ -89,6 +89,11 @@ def test_dependencies_are_not_the_projects_own_wherever_lake_clones_them(workspa
     assert workspace.client.project.modules() == ["Lib"]
 
 
+def test_output_is_utf8_whatever_the_code_page(workspace):
+    run = workspace.daps("select", "1 = 1", "-i", "Init", "--json", PYTHONIOENCODING="cp1252")
+    assert "∀" in str(report(run))
+
+
 def test_serve_status_stop(alone):
     assert alone.daps("status").returncode == 1
     started = report(alone.daps("serve", "--detach", "--json"))

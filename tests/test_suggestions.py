@@ -177,6 +177,13 @@ def test_a_term_goes_in_as_a_person_would_write_it(file, written, filled):
     assert text.endswith(f":= {filled}") and not file.type(text)
 
 
+def test_an_editor_that_saves_gets_no_quick_fixes(file):
+    file.type(f"{TOP}{MONO} sorry")
+    place = {"range": {"start": file.place("sorry"), "end": file.place("sorry")}}
+    params = file.document | place | {"context": {"diagnostics": [], "only": ["source.fixAll"]}}
+    assert "DAPS" not in str(file.editor.request("textDocument/codeAction", params))
+
+
 def test_a_theorem_does_not_prove_itself(file):
     file.type(f"{TOP}set_option daps.hammer.seconds 1\n@[simp] theorem no : double 1 = 3 := sorry")
     with pytest.raises(RuntimeError, match="found no proof"):

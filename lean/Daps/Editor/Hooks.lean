@@ -70,6 +70,8 @@ def hover (params : Lsp.HoverParams) (original : RequestTask (Option Lsp.Hover))
 
 def codeActions : CodeActionProvider := fun params snap => do
   let text := (← readDoc).meta.text
+  -- An editor that saves asks only for actions of other kinds, and waits for the answer.
+  unless params.context.only?.all (·.any (["", "quickfix"].contains ·)) do return #[]
   unless mayHaveHole text params.range.end do return #[]
   let position := text.lspPosToUtf8Pos params.range.end
   try

@@ -19,6 +19,7 @@ from daps.check.baseline import (
 from daps.check.changes import Changes, changes_since
 from daps.check.findings import Finding, Report
 from daps.check.gaps import advise
+from daps.check.journal import Journal
 from daps.check.rules import Rules
 from daps.check.survey import (
     Replay,
@@ -160,6 +161,7 @@ def check(client: Client, rules: Rules) -> Report:
     asked = replace(rules, count=0) if rules.write_baseline else rules
     with open_pool(client) as pool:
         client.on_progress("building", 0, 0)
+        recovered = Journal(project).recover() if rules.fix and not rules.diff else []
         targets = build_targets(project, client.home, rules.targets)
         checking = _Check(client, targets, baseline, changes_since(project, targets, commit))
         report, files = checking.inspect(asked, pool)
@@ -167,7 +169,7 @@ def check(client: Client, rules: Rules) -> Report:
         report = checking.fix(report, files, asked)
     if since is None and not rules.targets:
         report.resolved = resolved(report.findings + report.known, baseline)
-    report.notes += [note for one in files for note in one.notes]
+    report.notes += recovered + [note for one in files for note in one.notes]
     if not rules.targets and (outside := [*files_outside(project, targets.modules)]):
         more = f" and {len(outside) - _NAMED_FILES} more" * (len(outside) > _NAMED_FILES)
         named = ", ".join(outside[:_NAMED_FILES])

@@ -1,5 +1,6 @@
 """The command line. It imports little, since Lean runs it to start the server."""
 
+import io
 import sys
 
 from daps.cli.arguments import parser
@@ -7,6 +8,10 @@ from daps.errors import DapsError
 
 
 def main() -> None:
+    # On Windows a pipe gets the system's code page, which lacks Lean's signs.
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors=stream.errors)
     arguments = parser().parse_args()
     try:
         if arguments.command == "serve":

@@ -15,6 +15,7 @@ from filelock import FileLock
 from daps.errors import DapsError
 from daps.release import LEAN_SOURCES, VERSION
 from daps.storage import check_room, digest_files, writing_cache
+from daps.system import PROGRAM_SUFFIX
 
 SUPPORTED_LEAN = "4.33"
 _OLEAN_HEADER_SIZE = 80
@@ -64,7 +65,7 @@ class Toolchain:
             )
         self.library = libraries[0].resolve()
         self.root = self.library.parents[1]
-        self.lean = self.root / "bin" / "lean"
+        self.lean = self.root / "bin" / f"lean{PROGRAM_SUFFIX}"
         self._header = _header(self.library / "Init.olean")
         self.version = _version(self._header)
         if not self.version.startswith(f"{SUPPORTED_LEAN}."):

@@ -5,6 +5,7 @@ import logging
 import shutil
 
 from daps.errors import DapsError
+from daps.installation import advice_for
 from daps.rank.engines import OUT_OF_MEMORY, CpuEngine, Engine
 from daps.rank.model import Model
 
@@ -13,7 +14,7 @@ _log = logging.getLogger(__name__)
 
 def _why_not_cuda() -> str | None:
     if not all(map(importlib.util.find_spec, ("torch", "onnx"))):
-        return "a GPU needs the `gpu` extra"
+        return f"a GPU needs the `gpu` extra. {advice_for('gpu')}"
     import torch
 
     return None if torch.cuda.is_available() else "torch finds no CUDA device"

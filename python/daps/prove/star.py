@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from daps import storage
+from daps.asking.limits import MAX_SECONDS
 from daps.client import Client, OnProgress
 from daps.cluster.pool import LocalPool
 from daps.errors import DapsError
@@ -72,7 +73,7 @@ def train_prover(
 
     proving = Approach("thoughts", lessons.seconds, lessons.calls)
     teacher = None if chosen_model(user_variables()) else student
-    explaining = Approach("hindsight", 10 * lessons.seconds, MAX_STEPS)
+    explaining = Approach("hindsight", min(10 * lessons.seconds, MAX_SECONDS), MAX_STEPS)
     thought = run("explaining known proofs", explained, explaining, teacher)
     if not (steps := steps_of(thought)):
         raise DapsError(f"no known proof could be replayed and explained. See {work}")

@@ -117,6 +117,9 @@ class DenseIndex:
                 made = sum(pool.map(self._embed_imported, self._batches(self.store.rows_of(new))))
             self._loaded |= set(new)
             if self._path and made > _WORTH_SAVING:
+                # Vectors go when the cache has dropped their shard.
+                shards = {path.stem for path in self._path.parent.glob("*.shard")}
+                saved = {key: codes for key, codes in saved.items() if key in shards}
                 saved |= {key: self._codes[self.store.rows_of([key])] for key in self._loaded}
                 counts = {key: len(codes) for key, codes in saved.items()}
                 # With a full disk, the vectors are made again at the next start.

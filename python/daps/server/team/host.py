@@ -79,6 +79,7 @@ class Host:
             return {"lacking": looked["lacking"]}
         beside = self._context(params, "beside") if params.get("beside") else None
         header, found = header_in(params), Progress(looked["found"])
+        self._rankings.contexts.indexer.upkeep.note_use(o.key for o in found.outlines.values())
         return {"context": self._rankings.contexts.open_for_member(header, found, beside)}
 
     def _store(self, parcels: Sequence[object]) -> Fields:
