@@ -3,7 +3,8 @@
 import re
 
 import pytest
-from workspace import edit_applied, problems
+from lsp import edit_applied
+from workspace import problems
 
 PATIENT = "set_option daps.hammer.seconds 30\n"
 TOP = f"import Daps\n{PATIENT}"

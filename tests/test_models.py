@@ -1,6 +1,7 @@
 """Model folders, and the vectors' engines. Torch's engine runs here on the CPU."""
 
 import json
+import os
 import shutil
 import time
 from pathlib import Path
@@ -150,6 +151,28 @@ def test_concurrent_requests_reach_a_gpu_in_one_batch(corpus, shared_home, monke
     monkeypatch.setattr(TorchEngine, "encode", None)
     assert [service.select(params | {"count": 5}, 0)["names"] for params in asked] == alone
     assert "on torch" in service.status({}, 0)["summary"]
+
+
+def test_goals_of_several_places_are_ranked_together_as_they_are_alone(corpus, shared_home):
+    service, folders = Service(shared_home, Model.load(), "cpu"), Client(shared_home).project
+    opened = service.open({"search_path": [*folders.search_path], "imports": [[MODULE]]}, 0)
+    rows, asked = corpus.store.rows, []
+    for row in corpus.written(MODULE)[:7].tolist():
+        goal = rows.statement[slice(*rows.statement_start[row : row + 2])].tobytes()
+        own = [key := row.to_bytes(8), [f"own_{row}", key, 0, goal, b"", ""]]
+        asked.append(opened | {"goal": goal, "file": key, "lemmas": [own], "count": 32})
+    while service.is_busy():
+        time.sleep(0.05)
+    alone = [service.select(dict(params), 0) for params in asked]
+    assert all("earlier in this file" in page["reasons"] for page in alone)
+    service.foresee(asked)
+    together = [service.select(asked[0], 0)]
+    assert ("ranked" in asked[1]) == (os.cpu_count() > 1)
+    # A request from elsewhere may move the view of one that is ranked already.
+    if ranked := asked[1].get("ranked"):
+        view = ranked.ranking.evidence.view
+        view.show(view.imported, view.declared[:0])
+    assert together + [service.select(params, 0) for params in asked[1:]] == alone
 
 
 def test_text_encoders_read_names_and_signs(corpus):

@@ -8,8 +8,9 @@ import tokenizers
 import transformers
 from daps import Approach, DapsError
 from daps.prove.records import read_attempts
+from lsp import edit_applied
 from scripted import HANG, lean, refusal
-from workspace import edit_applied, problems, report
+from workspace import problems, report
 
 LOCKED = "opaque Hard : Nat → Prop\naxiom _key : ∀ n, Hard n\n"
 KEY_PROOF = lean("exact _key _")

@@ -7,7 +7,8 @@ from urllib.parse import unquote
 
 import pytest
 from fakes import SilentServer
-from workspace import edit_applied, report
+from lsp import edit_applied
+from workspace import report
 
 FILES = {
     "Lib.lean": "import Lib.Late\nimport Lib.Twice\n",

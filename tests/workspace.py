@@ -52,22 +52,6 @@ def problems(messages):
     return [m for m in messages if m.severity != "information" and "uses `sorry`" not in m.text]
 
 
-def edit_applied(text, workspace_edit):
-    """What an editor makes of the text. It counts columns in UTF-16."""
-    (edit,) = workspace_edit["documentChanges"][0]["edits"]
-    lines = text.split("\n")
-
-    def offset(place):
-        left = lines[place["line"]].encode("utf-16-le")[: 2 * place["character"]]
-        return sum(len(line) + 1 for line in lines[: place["line"]]) + len(left.decode("utf-16-le"))
-
-    return (
-        text[: offset(edit["range"]["start"])]
-        + edit["newText"]
-        + text[offset(edit["range"]["end"]) :]
-    )
-
-
 @cache
 def _lean():
     prefix = subprocess.check_output(["lean", "--print-prefix"], cwd=CHECKOUT, text=True)

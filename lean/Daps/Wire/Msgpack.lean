@@ -75,7 +75,7 @@ private structure Cursor where
 
 private abbrev Decoder := ReaderT ByteArray (EStateM String Cursor)
 
-private def advance (size : Nat) : Decoder Nat := do
+@[inline] private def advance (size : Nat) : Decoder Nat := do
   let start := (← get).position
   if start + size > (← read).size then throw "the message is cut short"
   modify ({ · with position := start + size })
@@ -88,7 +88,9 @@ private def announce (count : Nat) : Decoder Unit := do
 private def word (width : Nat) : Decoder UInt64 := do
   return readBigEndian (← read) (← advance width) width
 
-private def slice (size : Nat) : Decoder ByteArray := do
+@[inline] private def byte : Decoder UInt8 := return (← read).get! (← advance 1)
+
+@[inline] private def slice (size : Nat) : Decoder ByteArray := do
   let start ← advance size
   return (← read).extract start (start + size)
 
@@ -98,7 +100,9 @@ private def text (size : Nat) : Decoder Value := do
 
 private partial def next (depth : Nat) : Decoder Value := do
   if depth > maxDepth then throw s!"the message is nested more than {maxDepth} deep"
-  let tag := (← word 1).toNat
+  let tag := (← byte).toNat
+  -- Scores are most of a reply, and this reads them natively.
+  if tag == 0xcb then return .float (.ofBits (← slice 8).toUInt64BE!)
   if tag < 0x80 then return .int tag
   if tag < 0x90 then return ← fields (tag - 0x80)
   if tag < 0xa0 then return ← items (tag - 0x90)
@@ -109,7 +113,6 @@ private partial def next (depth : Nat) : Decoder Value := do
   | 0xc2 | 0xc3 => return .bool (tag == 0xc3)
   | 0xc4 | 0xc5 | 0xc6 => return .bin (← slice (← word (2 ^ (tag - 0xc4))).toNat)
   | 0xca => return .float (Float32.ofBits (← word 4).toUInt32).toFloat
-  | 0xcb => return .float (.ofBits (← word 8))
   | 0xcc | 0xcd | 0xce | 0xcf => return .int (← word (2 ^ (tag - 0xcc))).toNat
   | 0xd0 | 0xd1 | 0xd2 | 0xd3 =>
     let width := 2 ^ (tag - 0xd0)

@@ -132,6 +132,9 @@ def loaded(rankings: Rankings, context: Context, params: Fields, arrived: float)
     progress = rankings.progress(context)
     if progress and should_wait(context, params, arrived):
         return None
+    if progress and not rankings.compiled.done():
+        # Counting would queue for the compiler, and every other request behind it.
+        return {"progress": progress, "modules": 0, "premises": 0}
     with rankings.contexts.store.lock:
         imported = rankings.contexts.imported(context)
     premises = int(np.count_nonzero(imported.state == PREMISE))

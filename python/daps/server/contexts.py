@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 
@@ -26,7 +26,7 @@ _CONTEXT_SECONDS = 1800
 # all but the last few give that up when they have been idle for a while.
 _AWAKE_CONTEXTS = 8
 _AWAKE_SECONDS = 20
-_VIEWS = 4
+VIEWS = 4
 # A view this close to what is wanted is moved there, rather than a new one made.
 _NEAR_ROWS = 2000
 _PARTIAL_LOAD_SECONDS = 2.0
@@ -181,10 +181,12 @@ class Contexts(Handles[Context]):
         named = span.start + np.flatnonzero(numbers == store.names.number(name_ids(name_id)))
         return store.above(span, named[0]).tolist() if len(named) else []
 
-    def view(self, context: Context, keys: bytes, before: bytes = b"") -> View:
+    def view(
+        self, context: Context, keys: bytes, before: bytes = b"", taken: Collection[View] = ()
+    ) -> View:
         """
         What a goal sees, given the keys of the lemmas above it or the id of its compiled
-        declaration. Hold the store's lock.
+        declaration. The `taken` views stay as they are. Hold the store's lock.
         """
         known = self._rows_by_key(context)
         try:
@@ -193,13 +195,14 @@ class Contexts(Handles[Context]):
             raise DapsError("send all of the file's lemmas", "unknown_lemmas") from None
         file = self._built_above(context, before) if before else file
         imported = self.imported(context)
-        view = next((view for view in self._views if view.imported is imported), None)
+        free = [view for view in self._views if view not in taken]
+        view = next((view for view in free if view.imported is imported), None)
         if view is None:
-            costs = [view.distance_to(imported) for view in self._views]
-            if len(costs) < _VIEWS and min(costs, default=_NEAR_ROWS) >= _NEAR_ROWS:
+            costs = [view.distance_to(imported) for view in free]
+            if len(self._views) < VIEWS and min(costs, default=_NEAR_ROWS) >= _NEAR_ROWS:
                 self._views.append(view := View(self.store))
             else:
-                view = self._views[int(np.argmin(costs))]
+                view = free[int(np.argmin(costs))]
         view.show(imported, np.array(file, np.int64))
         return view
 

@@ -164,7 +164,6 @@ class _Loop:
 
     def _prepare(self, selects: list[Fields]) -> None:
         self.service.foresee(selects)
-        self.service.rank_together(selects)
 
 
 class _TeamLoop(_Loop):

@@ -3,26 +3,39 @@
 import gc
 import os
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cached_property
-from typing import TYPE_CHECKING
+from itertools import dropwhile
+from typing import TYPE_CHECKING, NamedTuple
 
 from daps.errors import DapsError
 from daps.library.indexer import Indexer
 from daps.library.lemmas import name_ids
-from daps.library.view import View
+from daps.library.view import Seen, View
 from daps.rank.dependencies import DependencyRanking, rank_dependencies
 from daps.rank.lifts import NO_LIFTS, Lifts
 from daps.rank.model import Model
 from daps.rank.ranker import Ranker, Ranking, goal_tree
 from daps.rank.warmup import warm_up
-from daps.server.contexts import Context, Contexts
+from daps.server.contexts import VIEWS, Context, Contexts
 from daps.server.params import described_lemma, place_in, text_in
 from daps.server.protocol import Fields, field
 
 if TYPE_CHECKING:
     from daps.server.words import Words
+
+_PLACES_AT_ONCE = min(VIEWS, os.cpu_count() or 1)
+
+
+class _Ranked(NamedTuple):
+    ranking: Ranking
+    seen: Seen
+
+    @property
+    def is_current(self) -> bool:
+        """A ranking reads its view until it is sent, and another request may have moved that."""
+        return self.ranking.evidence.view.seen is self.seen
 
 
 class Rankings:
@@ -34,6 +47,7 @@ class Rankings:
         self.contexts = Contexts(indexer, model, device)
         self.compiled = ThreadPoolExecutor(1).submit(warm_up, self._ranker)
         self._cores = ThreadPoolExecutor(os.cpu_count())
+        self._foreseen: list[tuple[Context, Fields]] = []
         self.queries = 0
 
     @cached_property
@@ -85,40 +99,40 @@ class Rankings:
             del params["lemmas"]
 
     def foresee(self, selects: Sequence[Fields]) -> None:
-        """Has a GPU encode and score the goals of these `select` requests in one batch."""
-        dense = self.contexts.dense
-        if len(selects) < 2 or not (dense and dense.on_gpu):
-            return
-        trees = []
-        for params in selects:
+        """
+        Takes note of the `select` requests that are answered next, in this order, so as to rank
+        several at once. A GPU encodes and scores all their goals in one batch.
+        """
+        self._foreseen, trees = [], []
+        for params in selects if len(selects) > 1 else ():
             # A bad request gets its error in its turn.
             with suppress(Exception):
-                if not self.progress(context := self.contexts.get(field(params, "context", str))):
+                context = self.contexts.get(field(params, "context", str))
+                if not self.goal_progress(context, params):
                     self.learn(context, params)
                     trees.append(goal_tree(field(params, "goal", bytes)))
-        with suppress(RuntimeError), self.contexts.store.lock:
-            if trees:
+                    self._foreseen.append((context, params))
+        if trees and (dense := self.contexts.dense) and dense.on_gpu:
+            with suppress(RuntimeError), self.contexts.store.lock:
                 dense.foresee(trees)
 
-    def rank_together(self, selects: Sequence[Fields]) -> None:
-        """Ranks on all cores for `select` requests from one place, which then find that done."""
-        places = {str([one.get(name) for name in ("context", "file", "before")]) for one in selects}
-        if len(selects) < 2 or len(places) > 1:
-            return
-        # A bad request gets its error in its turn.
-        with suppress(Exception), self.contexts.store.lock:
-            context = self.contexts.get(field(selects[0], "context", str))
-            if not any(self.goal_progress(context, one) for one in selects):
-                view = self.contexts.view(context, *place_in(selects[0]))
-                lifts = [self._lifts(context, view, one) for one in selects]
-                jobs = [
-                    self._cores.submit(self._rank_in, view, one, lifted, True)
-                    for one, lifted in zip(selects, lifts, strict=True)
-                ]
-                # None may outlast the lock.
-                wait(jobs)
-                for params, job in zip(selects, jobs, strict=True):
-                    params["ranking"] = job.result()
+    def _rank_ahead(self, asked: Fields) -> None:
+        """Ranks a foreseen goal and the next ones on all cores, as far as there are views."""
+        upcoming = dropwhile(lambda foreseen: foreseen[1] is not asked, self._foreseen)
+        views: dict[object, View] = {}
+        jobs = []
+        for context, params in upcoming:
+            with suppress(DapsError):
+                if (place := (id(context), place_in(params))) not in views:
+                    if len(views) == _PLACES_AT_ONCE:
+                        break
+                    views[place] = self.contexts.view(context, *place[1], views.values())
+                jobs.append((views[place], params, self._lifts(context, views[place], params)))
+        started = [self._cores.submit(self._rank_in, *job, True) for job in jobs]
+        for (view, params, _), job in zip(jobs, started, strict=True):
+            # Each is waited for, since none may outlast the lock.
+            if not job.exception():
+                params["ranked"] = _Ranked(job.result(), view.seen)
 
     def _lifts(self, context: Context, view: View, params: Fields) -> Lifts:
         hint, plan = text_in(params, "hint"), params.get("plan")
@@ -139,8 +153,12 @@ class Rankings:
         if len(constants) % 8:
             raise DapsError("`constants` has 8 bytes for each", "bad_request")
         stated = self.contexts.store.names.number(name_ids(constants))
-        view = self.contexts.view(context, *place_in(params))
-        if not isinstance(ranking := params.get("ranking"), Ranking):
+        if "ranked" not in params:
+            self._rank_ahead(params)
+        if isinstance(ranked := params.get("ranked"), _Ranked) and ranked.is_current:
+            ranking = ranked.ranking
+        else:
+            view = self.contexts.view(context, *place_in(params))
             ranking = self._rank_in(view, params, self._lifts(context, view, params), is_whole)
         if field(params, "definitions", bool, False):
             return rank_dependencies(self._ranker, ranking, stated)

@@ -47,15 +47,11 @@ class Service:
         self.rankings.tidy()
 
     def foresee(self, selects: Sequence[Fields]) -> None:
-        self.rankings.foresee(selects)
-
-    def rank_together(self, selects: Sequence[Fields]) -> None:
-        if len(selects) > 1:
+        for params in selects if len(selects) > 1 else ():
             # A bad request gets its error in its turn.
             with suppress(Exception):
-                for params in selects:
-                    note_plan(self._context(params), params)
-                self.rankings.rank_together(selects)
+                note_plan(self._context(params), params)
+        self.rankings.foresee(selects)
 
     def open(self, params: Fields, arrived: float) -> Fields:
         return {"context": self.contexts.open(*opening_in(params))}

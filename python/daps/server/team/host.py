@@ -113,7 +113,6 @@ class Host:
                 self._context(params)
                 sound.append(params)
         self._rankings.foresee(sound)
-        self._rankings.rank_together(sound)
 
     def answer(self, method: str, params: Fields, arrived: float) -> Fields | None:
         """The result, or None to be asked again."""
