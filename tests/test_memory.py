@@ -48,6 +48,7 @@ def test_an_idle_file_frees_its_arrays_and_keeps_its_imports(service, workspace,
 
 def test_rows_that_edits_have_left_behind_are_freed(service, workspace, monkeypatch):
     monkeypatch.setattr(contexts, "_SPARE_ROWS", 100)
+    monkeypatch.setattr(contexts, "_SPARE_SHARE", 0)
     workspace.build("Lib", "prelude\naxiom P : Prop\naxiom fact : P")
     params = opened(service, workspace, "Lib")
     before, store = selected(service, params), weakref.ref(service.contexts.store)
@@ -57,6 +58,7 @@ def test_rows_that_edits_have_left_behind_are_freed(service, workspace, monkeypa
     selected(service, params | {"lemmas": edits})
     service.tidy()
     assert store() is None
-    with pytest.raises(DapsError, match="open the imports again"):
-        selected(service, params)
-    assert selected(service, opened(service, workspace, "Lib")) == before
+    workspace.build("Lib", "prelude\naxiom P : Prop\naxiom rebuilt : P")
+    assert selected(service, params) == before
+    with pytest.raises(DapsError, match="send all of the file's lemmas"):
+        selected(service, params | {"file": edits[0][0]})

@@ -18,8 +18,9 @@ CORES = float(os.environ.get("DAPS_SESSION_CORES", 0.25))
 FILES = ("A.lean", "B.lean", "C.lean")
 EXTRA_IMPORTS = ("", "import Std.Data.HashMap\n", "import Std.Data.TreeMap\n", "import Std.Time\n")
 EDITS_PER_IMPORT, EDITS_PER_REBUILD = 8, 32
-# The first part fills caches of a fixed size. After it, memory may grow by this share.
-PARTS, GROWTH = 6, 0.05
+# The first part fills caches of a fixed size. After it, memory and the number of lemmas may be
+# higher by this share: they rise a little until the server loads its index anew.
+PARTS, GROWTH = 6, 0.1
 
 
 def library(build):
@@ -85,7 +86,7 @@ def test_memory_stays_flat(alone):
     alone.build("Lib", library(0))
     alone.infos(text(0, "".join(EXTRA_IMPORTS)))
     server = psutil.Process(alone.client.status()["pid"])
-    roots, parts = (psutil.Process(), server), []
+    roots, parts, lemmas = (psutil.Process(), server), [], []
     with alone.editor() as editor:
         session, started, spent = (
             Session(alone, editor),
@@ -101,6 +102,7 @@ def test_memory_stays_flat(alone):
                 time.sleep(max(0, due - time.monotonic()))
             parts.append(statistics.median(samples))
             status = alone.client.status()
+            lemmas.append(status["lemmas"])
             print(
                 f"{time.monotonic() - started:.0f} s: {parts[-1]} MiB (at most {max(samples)}),",
                 f"{server.num_threads()} threads, {status['queries']} queries,",
@@ -110,3 +112,4 @@ def test_memory_stays_flat(alone):
     assert status["pid"] == server.pid
     assert session.counts["partial answers"] <= session.counts["edits"] / 20
     assert max(parts[1:]) <= parts[1] * (1 + GROWTH)
+    assert max(lemmas) <= lemmas[0] * (1 + GROWTH)

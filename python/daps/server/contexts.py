@@ -11,6 +11,7 @@ import numpy as np
 from daps.errors import DapsError
 from daps.library.indexer import Indexer, Progress
 from daps.library.lemmas import Record, name_ids, to_columns
+from daps.library.packs import DamagedCache
 from daps.library.snapshot import Snapshot
 from daps.library.store import Store
 from daps.library.unimported import with_all_imported
@@ -18,7 +19,7 @@ from daps.library.view import Header, Imported, View
 from daps.model.devices import engine_for
 from daps.rank.dense import DenseIndex
 from daps.rank.model import Model
-from daps.server.imports import Handles, Imports, Workspace
+from daps.server.imports import Handles, Imports, Workspace, unknown_context
 
 _log = logging.getLogger(__name__)
 _CONTEXT_SECONDS = 1800
@@ -30,7 +31,8 @@ _VIEWS = 4
 # A view this close to what is wanted is moved there, rather than a new one made.
 _NEAR_ROWS = 2000
 _PARTIAL_LOAD_SECONDS = 2.0
-_SPARE_ROWS = 100_000
+# Rows that nobody reads may pile up to this many, or to this share of all.
+_SPARE_ROWS, _SPARE_SHARE = 5000, 0.05
 _KEY_BYTES = 8
 
 
@@ -44,12 +46,20 @@ class Context(Imports):
     encoded: Future[None] | None = None
     # Whether `imported` and `read` were given up, to be made again when they are needed.
     is_asleep: bool = False
+    # Whether its rows went with an earlier store, too.
+    is_unloaded: bool = False
+    # The most declarations that its file has had above a goal.
+    file_size: int = 0
     # Only a team member's context has them: the rows of its file's lemmas, which it does not share.
     member_rows: dict[bytes, int] | None = None
 
     @property
     def is_busy(self) -> bool:
         return not all(job.done() for job in (self.embedded, self.read, self.encoded) if job)
+
+    def asleep(self) -> Context:
+        """A copy, since an HTTP port keeps the context that it opened."""
+        return replace(self, imported=Future(), read=None, is_asleep=True, file_size=0)
 
     def module_of(self, store: Store, row: int) -> str | None:
         outlines = list(self.progress.outlines.values())
@@ -59,11 +69,17 @@ class Context(Imports):
 class Contexts(Handles[Context]):
     """The store and all that points into it. One thread calls it."""
 
-    def __init__(self, indexer: Indexer, model: Model, device: str) -> None:
+    def __init__(
+        self, indexer: Indexer, model: Model, device: str, earlier: Contexts | None = None
+    ) -> None:
+        """It takes over the handles of `earlier`, and loads their shards when they are used."""
         super().__init__(Context)
+        if earlier:
+            self._take_over(earlier)
         self.indexer = indexer
         self._snapshot = Snapshot(indexer.shards.folder)
-        self.store = self._snapshot.restore({e.outline.key for e in indexer.catalog.values()})
+        keys = {e.outline.key for e in indexer.catalog.values()} | self._recent_keys()
+        self.store = self._snapshot.restore(keys)
         self._restored_rows = len(self.store)
         self.dense = None
         if model.encoder_shape:
@@ -71,6 +87,14 @@ class Contexts(Handles[Context]):
             self.dense = DenseIndex(model, self.store, indexer.shards.folder, engine)
         self._views: list[View] = []
         self._file_rows: dict[bytes, int] = {}
+
+    def _take_over(self, earlier: Contexts) -> None:
+        self.workspaces, self._wide_workspaces = earlier.workspaces, earlier._wide_workspaces
+        for handle, context in earlier._opened.items():
+            if context.is_asleep or not context.imported.exception():
+                self._opened[handle] = replace(context.asleep(), encoded=None, is_unloaded=True)
+                if context.member_rows:
+                    context.member_rows.clear()
 
     def _start(self, opened: Context, narrow: Context | None) -> None:
         self._prepare(opened, self._refresh)
@@ -86,20 +110,22 @@ class Contexts(Handles[Context]):
         """Of shards that are here already, with no folder. One `beside` another is its wide one."""
         context = Context(Workspace(()), header, found, is_wide=bool(beside))
         context.member_rows = beside.member_rows if beside else {}
-        self._prepare(context, self._load_sent)
+        self._prepare(context, self._load_known)
         return self._keep(context)
 
     def put_idle_to_sleep(self) -> None:
         for handle, context in list(self._opened.items())[:-_AWAKE_CONTEXTS]:
             is_idle = time.monotonic() > context.used + _AWAKE_SECONDS and not context.is_busy
             if is_idle and not context.is_asleep and not context.imported.exception():
-                # A copy, since an HTTP port keeps the context that it opened.
-                asleep = replace(context, imported=Future(), read=None, is_asleep=True)
-                self._opened[handle] = asleep
+                self._opened[handle] = context.asleep()
 
     def get(self, handle: str) -> Context:
         context = super().get(handle)
-        if context.is_asleep:
+        if context.is_unloaded:
+            # The editor is patient with it once more.
+            context.opened, context.is_asleep, context.is_unloaded = context.used, False, False
+            self._prepare(context, self._load_known)
+        elif context.is_asleep:
             context.imported.set_result(self._sight_of(context))
             context.is_asleep = False
         return context
@@ -111,8 +137,11 @@ class Contexts(Handles[Context]):
         keys = [o.key for name, o in progress.outlines.items() if name not in progress.missing]
         self.store.load(self.indexer.shards, keys)
 
-    def _load_sent(self, context: Context) -> Imported:
-        self._load(context.progress)
+    def _load_known(self, context: Context) -> Imported:
+        try:
+            self._load(context.progress)
+        except DamagedCache:
+            raise unknown_context() from None
         return self._sight_of(context)
 
     def _refresh(self, context: Context) -> Imported:
@@ -192,6 +221,7 @@ class Contexts(Handles[Context]):
         except KeyError:
             raise DapsError("send all of the file's lemmas", "unknown_lemmas") from None
         file = self._built_above(context, before) if before else file
+        context.file_size = max(context.file_size, len(keys) // _KEY_BYTES)
         imported = self.imported(context)
         view = next((view for view in self._views if view.imported is imported), None)
         if view is None:
@@ -203,14 +233,18 @@ class Contexts(Handles[Context]):
         view.show(imported, np.array(file, np.int64))
         return view
 
-    def is_mostly_unused(self) -> bool:
-        """Whether edits, rebuilds and closed projects have left most rows without a reader."""
-        if self.is_indexing():
-            return False
+    def _recent_keys(self) -> set[str]:
         since = time.monotonic() - _CONTEXT_SECONDS
         recent = (context for context in self._opened.values() if context.used > since)
-        keys = {outline.key for c in recent for outline in c.progress.outlines.values()}
-        spans = (self.store.shard_rows.get(key, range(0)) for key in keys)
+        return {outline.key for c in recent for outline in c.progress.outlines.values()}
+
+    def is_wasteful(self) -> bool:
+        """Whether edits, rebuilds and closed projects have left too many rows without a reader."""
         # Restored rows are pages of a file, which the system can take back.
+        added = len(self.store) - self._restored_rows
+        spare = max(_SPARE_ROWS, _SPARE_SHARE * len(self.store))
+        if added <= spare or self.is_indexing():
+            return False
+        spans = (self.store.shard_rows.get(key, range(0)) for key in self._recent_keys())
         needed = sum(len(span) for span in spans if span.start >= self._restored_rows)
-        return len(self.store) - self._restored_rows > 2 * needed + _SPARE_ROWS
+        return added > needed + sum(c.file_size for c in self._opened.values()) + spare

@@ -1,7 +1,9 @@
 """The model and the index in memory: whether they are ready for a goal, and its ranking."""
 
+import ctypes
 import gc
 import os
+import platform
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
@@ -23,6 +25,12 @@ from daps.server.protocol import Fields, field
 
 if TYPE_CHECKING:
     from daps.server.words import Words
+
+
+def _trim_heap() -> None:
+    """glibc keeps freed arrays of up to 32 MiB for itself."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 class Rankings:
@@ -51,13 +59,14 @@ class Rankings:
         return self.contexts.is_indexing() or not self.compiled.done()
 
     def tidy(self) -> None:
-        """Frees memory. Clients open their imports again, as they do after a restart."""
+        """Frees memory. Handles stay good, and Lean sends its file's lemmas again."""
         self.contexts.put_idle_to_sleep()
-        if self.contexts.is_mostly_unused():
-            self.contexts = Contexts(self.contexts.indexer, self.model, self._device)
+        if self.contexts.is_wasteful():
+            self.contexts = Contexts(self.contexts.indexer, self.model, self._device, self.contexts)
             vars(self).pop("words", None)
             # The words' caches refer to their owners, so counting references frees none of it.
             gc.collect()
+            _trim_heap()
 
     def progress(self, context: Context) -> str | None:
         """What a context is still waiting for."""

@@ -53,10 +53,9 @@ class Host:
         context = self._rankings.contexts.get(field(params, name, str))
         if context.member_rows is None:
             raise unknown_context()
-        if context.imported.done() and isinstance(context.imported.exception(), DamagedCache):
-            # The next `open` then finds that shard lacking.
+        if context.imported.done() and context.imported.exception():
+            # If a shard was damaged, the next `open` then finds it lacking.
             self._outline.cache_clear()
-            raise unknown_context()
         return context
 
     def _look_for(self, digests: Fields) -> Fields:
