@@ -1,7 +1,7 @@
 import os
 import shutil
 import sys
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
@@ -10,6 +10,7 @@ from daps.library.shards import Shards
 from daps.library.toolchain import Toolchain
 from daps.project import Project
 from daps.prove.choice import VARIABLES
+from daps.words import meanings
 from daps.words.sentences import SentenceEncoder
 from filelock import FileLock
 from scripted import Scripted
@@ -55,6 +56,11 @@ def earlier_index(home, kept):
         yield
         shutil.rmtree(theirs.parent, ignore_errors=True)
         shutil.copytree(ours, theirs, ignore=shutil.ignore_patterns("*.part", "*.snapshot"))
+        # These are made when a test first searches, so the workers share the folder itself.
+        with suppress(DapsError):
+            name = meanings._FORMAT[:8] + SentenceEncoder().digest
+            (shared := kept / "sentences" / ours.name / name).mkdir(parents=True, exist_ok=True)
+            (ours / name).symlink_to(shared)
 
 
 @pytest.fixture(scope="session")

@@ -110,12 +110,14 @@ def test_commands_and_options_exist(capsys):
     ]
 )
 def test_a_command_runs(example, in_demo, monkeypatch, capsys):
-    monkeypatch.setattr(sys, "argv", ["daps", *map(in_demo, example)])
+    # The demo's calls of DAPS are findings, and a statement of the manual's may need a model.
+    is_hard = example[0] == "prove" and ".lean" not in example[1]
+    codes = (0, 1) if is_hard or example[0] == "check" else (0,)
+    monkeypatch.setattr(sys, "argv", ["daps", *map(in_demo, example), *["--seconds=1"] * is_hard])
     with pytest.raises(SystemExit) as ending:
         main()
     printed = capsys.readouterr()
-    # The demo's calls of DAPS are findings.
-    assert ending.value.code == (example[0] == "check") and printed.out, printed
+    assert ending.value.code in codes and printed.out, printed
 
 
 @for_each(lambda page: blocks(page, "python"))
@@ -149,10 +151,11 @@ def test_lean_runs(example, workspace):
     text = "".join(block for block in blocks(example, "lean") if not is_lakefile(block))
     imports = re.findall(r"^import (.*)", text, re.MULTILINE)
     text = re.sub(r"^import .*", "", text, flags=re.MULTILINE)
+    text = text.replace("daps_prove", "daps_prove (seconds := 1)")
     # What a page says that a tactic offers must be a proof too.
     offers = re.findall(r"^(example .*\n  )\w+\s+-- Try this: (.*\n)", text, re.MULTILINE)
     messages = workspace.run(f"import Daps\n{text}{''.join(map(''.join, offers))}")
-    errors = [m.text for m in problems(messages)]
+    errors = [m.text for m in problems(messages) if "with no language model" not in m.text]
     if any(not re.match(r"(Daps|Init|Std|Lean)\b", module) for module in imports):
         errors = [text for text in errors if "expected" in text]
     # Showing premises leaves the goal open.

@@ -69,7 +69,7 @@ def test_a_key_with_a_line_break_is_not_quoted(client, model, monkeypatch):
     monkeypatch.setenv("DAPS_LLM_KEY", f"{KEY}\r\n")
     assert client.prove(GOAL, WHOLE).proof and model.headers[0]["Authorization"] == f"Bearer {KEY}"
     monkeypatch.setenv("DAPS_LLM_KEY", f"{KEY}\n# mine")
-    with pytest.raises(DapsError, match="HTTP forbids") as raised:
+    with pytest.raises(DapsError, match="no HTTP header") as raised:
         client.prove(GOAL, WHOLE)
     assert KEY not in str(raised.value)
 

@@ -3,7 +3,6 @@
 import logging
 import os
 import re
-from dataclasses import replace
 from typing import Any
 
 import openai
@@ -27,11 +26,7 @@ _ADVICE = {
 
 class Endpoint:
     def __init__(self, choice: Choice) -> None:
-        # A key from a file often ends in a line break, and an error would quote it escaped.
-        self._choice = choice = replace(choice, key=choice.key.strip())
-        if not (choice.key.isascii() and choice.key.isprintable()):
-            raise ModelFailure("the model's key has a character that HTTP forbids. " + _ADVICE[401])
-        self.trouble = ""
+        self._choice, self.trouble = choice, ""
         self._limit = "max_tokens"
         # The client would send these to any endpoint, and they are meant for OpenAI's.
         for name in [name for name in os.environ if name.startswith("OPENAI_")]:
