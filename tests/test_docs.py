@@ -7,6 +7,7 @@ import re
 import shutil
 import sys
 import tomllib
+from annotationlib import Format
 from urllib.parse import unquote, urlsplit
 
 import pytest
@@ -126,7 +127,8 @@ def test_python_runs(example, in_demo, capsys):
     for node in ast.walk(ast.parse(example)):
         match node:
             case ast.Call(ast.Attribute(ast.Name("client"), method), arguments, keywords):
-                signature = inspect.signature(getattr(Client, method))
+                function = getattr(Client, method)
+                signature = inspect.signature(function, annotation_format=Format.STRING)
                 signature.bind("self", *arguments, **{k.arg: k for k in keywords})
     if example.startswith("import") and not NEEDS_MORE.search(example):
         exec(in_demo(example), {})

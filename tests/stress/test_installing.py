@@ -164,8 +164,13 @@ def test_the_train_extra(with_only):
 
 
 def test_the_cluster_extra(with_only):
-    script = "import daps, ray; print(type(ray.remote(daps.Client)).__name__)"
-    assert "Actor" in with_only("cluster").command("python", "-c", script)
+    """`tests/test_cluster.py` runs one. Here all that it imports must be there."""
+    script = """
+import importlib, pkgutil, daps.cluster
+for module in pkgutil.iter_modules(daps.cluster.__path__, "daps.cluster."):
+    print(importlib.import_module(module.name).__name__)
+"""
+    assert "daps.cluster.pool" in with_only("cluster").command("python", "-c", script)
 
 
 def test_the_lean_dojo_extra(with_only):
