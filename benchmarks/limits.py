@@ -22,7 +22,7 @@ def _deepest(statements: Array, starts: Array) -> int:
     for row in range(len(starts) - 1):
         tree = terms.parse(statements[starts[row] : starts[row + 1]])
         steps = 1 - np.bincount(tree[:, terms.END])[:-1]
-        deepest = max(deepest, steps.cumsum().max())
+        deepest = max(deepest, int(steps.cumsum().max()))
     return deepest
 
 
@@ -36,9 +36,9 @@ def main() -> None:
         count, statements = len(sizes["name"]), np.frombuffer(parts["statement"], np.uint8)
         request = sum(width * int(sizes[name].sum()) for name, width in _WIDTHS.items())
         depth = _deepest(statements, lemmas.starts_of(sizes["statement"]))
-        largest = sizes["statement"].max(initial=0)
+        largest = int(sizes["statement"].max(initial=0))
         rows.append((count, largest, depth, request + _BYTES_AROUND * count))
-    counts, term_bytes, depths, requests = np.transpose(rows).tolist()
+    counts, term_bytes, depths, requests = zip(*rows, strict=True)
     figures = {
         "modules": len(rows),
         "declarations": sum(counts),

@@ -90,6 +90,7 @@ class Connection:
         # The socket itself gives no sign that its peer is gone. pyzmq would name the monitor after
         # a descriptor, and descriptors are reused.
         events, watched = zmq.EVENT_DISCONNECTED | zmq.EVENT_CLOSED, secrets.token_hex(8)
+        self._hang_ups: zmq.Socket[bytes]
         self._hang_ups = self._socket.get_monitor_socket(events, f"inproc://{watched}")
         self._token: bytes | None = None
         try:
