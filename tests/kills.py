@@ -2,6 +2,7 @@
 
 import itertools
 import random
+import signal
 import stat
 import time
 from collections import Counter
@@ -11,6 +12,7 @@ from types import SimpleNamespace
 from unittest import mock
 
 import victims
+from daps import DapsError
 from daps.check import fixes
 from daps.check.journal import Journal
 from daps.check.survey import Edit, Surveyed
@@ -78,11 +80,18 @@ def _keep_asking(home, server, library, goals, answers):
     files = ServerFiles(home)
     while not (address := files.address()) or address.pid != server:
         time.sleep(0.005)
-    with Connection(address, 600) as connection:
-        while True:
-            rank = opened(connection.request, library)
-            for goal in goals:
-                answers.send(rank(goal))
+    try:
+        with Connection(address, 600) as connection:
+            while True:
+                rank = opened(connection.request, library)
+                for goal in goals:
+                    answers.send(rank(goal))
+    except DapsError:
+        # An error is a fault only of a server that lives.
+        time.sleep(5)
+        if files.is_running():
+            raise
+        signal.pause()
 
 
 def while_serving(folder, shared_home, seed, kills):
