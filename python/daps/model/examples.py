@@ -98,8 +98,9 @@ def write_examples(
     while modules and not (_CAN_FORK and arrays["label_counts"].any()):
         fill([modules.pop()])
         report()
+    context: Any = multiprocessing.get_context("fork" if _CAN_FORK else None)
     workers = [
-        multiprocessing.get_context("fork").Process(target=fill, args=(some,), daemon=True)
+        context.Process(target=fill, args=(some,), daemon=True)
         for first in range(cores)
         if (some := modules[first::cores])
     ]

@@ -14,11 +14,10 @@ from filelock import FileLock, Timeout
 from daps.errors import DapsError
 from daps.release import VERSION
 from daps.storage import check_room, write_atomically, writing_cache
+from daps.system import DETACHED
 
 _START_SECONDS = 120
 _MAX_LOG_BYTES = 4 << 20
-# On Windows, neither Ctrl-C nor the end of its console may reach the server.
-_DETACHED = sum(getattr(subprocess, f"CREATE_{f}", 0) for f in ("NEW_PROCESS_GROUP", "NO_WINDOW"))
 
 
 class Address(NamedTuple):
@@ -105,6 +104,5 @@ class ServerFiles:
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
-                start_new_session=True,
-                creationflags=_DETACHED,
+                **DETACHED,
             )
