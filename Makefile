@@ -24,6 +24,7 @@ build: lean
 lint: .venv/dev
 	.venv/bin/ruff check
 	.venv/bin/ruff format --check
+	.venv/bin/lint-imports --no-cache
 	.venv/bin/mypy
 
 lean:

@@ -13,9 +13,9 @@ from daps.blueprint.corpus import load
 from daps.blueprint.edges import reduced_edges
 from daps.blueprint.nodes import Blueprint, Node
 from daps.blueprint.rankers import NodeRanker, Ranking, StatementRanker
-from daps.blueprint.splits import node_split, project_split, restricted
 from daps.blueprint.wording import informal_text, vector_of
 from daps.evaluate.answers import COUNT, Answer
+from daps.evaluate.blueprint_splits import node_split, project_split, restricted
 from daps.evaluate.corpus import SPLITS
 from daps.evaluate.metrics import Trial, summarise
 from daps.jit import Array

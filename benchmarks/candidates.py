@@ -8,7 +8,7 @@ import numpy as np
 from daps import Approach, Client
 from daps.evaluate.contest import Contest
 from daps.evaluate.proving import project_batches, run_batch
-from daps.prove.targets import Targets
+from daps.evaluate.targets import Targets
 
 
 def main() -> None:

@@ -9,9 +9,9 @@ import numpy as np
 from daps import Client
 from daps.evaluate.corpus import Corpus
 from daps.jit import Array
-from daps.model.devices import engine_for
 from daps.rank.analogy import tree_of
 from daps.rank.dense import DenseIndex
+from daps.rank.devices import engine_for
 from daps.rank.model import DEFAULT_MODEL, Model
 from daps.server.loop import MAX_BATCH
 

@@ -5,7 +5,7 @@ import threading
 
 import msgpack
 import zmq
-from daps.server.discovery import Address, ServerFiles
+from daps.discovery import Address, ServerFiles
 from daps.server.protocol import Gate
 
 

@@ -17,11 +17,11 @@ from daps.check import fixes
 from daps.check.journal import Journal
 from daps.check.survey import Edit, Surveyed
 from daps.check.targets import build, build_targets
+from daps.discovery import ServerFiles
 from daps.library.indexer import Indexer
 from daps.library.packs import read_pack
 from daps.project import Project
 from daps.rank.model import DEFAULT_MODEL
-from daps.server.discovery import ServerFiles
 from daps.server.loop import serve
 from daps.server.protocol import Connection
 from generated import Library, home_beside, indexed, local_server, opened, records

@@ -9,7 +9,7 @@ import time
 from contextlib import suppress
 
 from daps import Client
-from daps.server.discovery import ServerFiles
+from daps.discovery import ServerFiles
 
 # The files are on the same disk, so Python itself refuses them, and to start any program.
 _WALLED = """

@@ -16,13 +16,13 @@ import victims
 from daps import Client, DapsError, storage
 from daps.check import fixes
 from daps.check.journal import Journal
+from daps.discovery import Address, ServerFiles
 from daps.library import indexer as indexing
 from daps.library.extractor import Extractor
 from daps.library.indexer import Indexer, Progress
 from daps.library.packs import DamagedCache, read_pack, write_pack
 from daps.library.toolchain import Toolchain
 from daps.server import control
-from daps.server.discovery import Address, ServerFiles
 from generated import Library, home_beside, indexed
 
 # Root writes anywhere unless it gives up the right to.

@@ -11,7 +11,7 @@ from pathlib import Path
 import daps
 import psutil
 import pytest
-from daps.server.discovery import ServerFiles
+from daps.discovery import ServerFiles
 from fakes import SilentServer
 from workspace import BORROWED_LOOPS, CHECKOUT, problems, shown_names
 

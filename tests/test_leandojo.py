@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 from daps import Client, DapsError
+from daps.evaluate.leandojo import BenchmarkDataset
 from daps.leandojo import printed
-from daps.leandojo.benchmark import BenchmarkDataset
 from daps.rank.model import DEFAULT_MODEL
 from daps.rank.ranker import goal_tree
 from lean_dojo import TacticState, Theorem

@@ -12,8 +12,8 @@ import torch
 from daps import Client, DapsError
 from daps.evaluate.corpus import Corpus
 from daps.library.view import PREMISE
-from daps.model import devices
 from daps.model.gpu import TorchEngine
+from daps.rank import devices
 from daps.rank.dense import DenseIndex
 from daps.rank.engines import CpuEngine
 from daps.rank.model import DEFAULT_MODEL, MODEL_FORMAT, Model

@@ -14,9 +14,9 @@ from daps.blueprint.corpus import write_corpus
 from daps.blueprint.evidence import CANDIDATES
 from daps.blueprint.nodes import Blueprint, Node
 from daps.blueprint.rankers import NodeRanker, StatementRanker
-from daps.blueprint.splits import node_split, project_split, restricted
 from daps.blueprint.wording import references
 from daps.errors import DapsError
+from daps.evaluate.blueprint_splits import node_split, project_split, restricted
 from daps.evaluate.corpus import split_of
 from daps.model.export import to_onnx
 from daps.model.fitting import Fitter, Team

@@ -6,11 +6,11 @@ from unittest import mock
 
 import pytest
 from daps import DapsError, storage
+from daps.discovery import ServerFiles
 from daps.library import upkeep
 from daps.library.indexer import Indexer, Progress
 from daps.library.packs import read_pack, write_pack
 from daps.library.pruning import prune
-from daps.server.discovery import ServerFiles
 from generated import Library, home_beside, indexed
 
 OWN, OLD = f"index/{'a' * 16}", f"index/{'b' * 16}"

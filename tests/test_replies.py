@@ -4,10 +4,10 @@ from itertools import combinations
 
 import pytest
 from daps.asking.prompt import estimate_tokens
+from daps.evaluate.runs import pass_at
 from daps.prove.choice import Choice
 from daps.prove.prompts import Format, cut_in_the_middle, preceding, size_of
 from daps.prove.replies import steps_of, tactics_of
-from daps.prove.runs import pass_at
 
 
 @pytest.mark.parametrize(

@@ -7,9 +7,9 @@ import msgpack
 import pytest
 import zmq
 from daps import DapsError
+from daps.discovery import ServerFiles
 from daps.library import terms
 from daps.release import PROTOCOL
-from daps.server.discovery import ServerFiles
 from daps.server.messages import MAX_ITEMS, MAX_MESSAGE_BYTES, MAX_STRANGER_BYTES
 from daps.server.protocol import Connection
 from daps.server.shapes import MAX_FILE_LEMMAS

@@ -11,9 +11,9 @@ import msgpack
 import numpy as np
 import pytest
 from daps import DapsError
+from daps.discovery import Address, ServerFiles
 from daps.library import lemmas
 from daps.library.indexer import Indexer, Progress
-from daps.server.discovery import Address, ServerFiles
 from daps.server.protocol import Connection
 from daps.server.team.link import RELEASE
 from daps.server.team.parcels import digest_of, parcel_of

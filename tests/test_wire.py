@@ -10,9 +10,9 @@ import psutil
 import pytest
 import zmq
 from daps import DapsError
+from daps.discovery import ServerFiles
 from daps.library import terms
 from daps.release import PROTOCOL
-from daps.server.discovery import ServerFiles
 from daps.server.messages import MAX_ITEMS
 from daps.server.protocol import Connection
 from fakes import SilentServer

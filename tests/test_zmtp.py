@@ -11,7 +11,7 @@ import msgpack
 import pytest
 import zmq
 from daps import DapsError
-from daps.server.discovery import Address, ServerFiles
+from daps.discovery import Address, ServerFiles
 from daps.server.messages import MAX_MESSAGE_BYTES, MAX_STRANGER_BYTES
 from daps.server.protocol import Connection
 from fakes import SilentServer

@@ -1,8 +1,5 @@
 """What each fork of `trainer` would otherwise load for itself."""
 
-import daps.cli.commands
-import daps.model.training
-import daps.prove.star  # noqa: F401
 import torch
 from daps.model.export import to_onnx
 from daps.rank.model import Model

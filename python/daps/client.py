@@ -18,26 +18,24 @@ from daps.asking.prompt import estimate_tokens, premise_block
 from daps.asking.questions import Goal, Questions, listed
 from daps.asking.sessions import Sessions
 from daps.check.rules import Rules
+from daps.discovery import ServerFiles
 from daps.errors import DapsError, missing_extra
 from daps.leandojo.objects import TacticState, Theorem
 from daps.library.toolchain import Toolchain
 from daps.model.recipe import Recipe
+from daps.progress import OnProgress
 from daps.project import Project
 from daps.prove.approach import Approach
 from daps.prove.choice import wishes_for
 from daps.prove.lessons import Lessons
 from daps.prove.records import Attempt
 from daps.server import control
-from daps.server.discovery import ServerFiles
 
 if TYPE_CHECKING:
     from daps.check.findings import Report
     from daps.doctor import Check
     from daps.evaluate.benchmark import Plan
     from daps.evaluate.contest import Contest
-
-# Told what is going on, how much of it is done, and out of how much.
-OnProgress = Callable[[str, int, int], None]
 
 
 @dataclass(frozen=True)
@@ -137,7 +135,7 @@ class Client:
     def train_prover(self, output: str | os.PathLike[str], lessons: Lessons) -> dict[str, Any]:
         """Runs Lean-STaR's loop into the new folder `output`, and returns the model's card."""
         with missing_extra("train", "training"):
-            from daps.prove.star import train_prover
+            from daps.model.star import train_prover
         storage.check_new_folder(folder := Path(output).absolute())
         return train_prover(self, folder, lessons, self.on_progress)
 
@@ -189,7 +187,7 @@ class Client:
         names; by default, all nodes that are not formalised.
         """
         from daps.blueprint.mining import mine
-        from daps.blueprint.suggestions import suggest
+        from daps.planning import suggest
 
         check_range(count, 1, MAX_HITS, "the count")
         return suggest(self, mine(self._folder), listed(nodes), count, self.on_progress)
@@ -325,8 +323,8 @@ class Client:
         problem set. Attempts that `record` has already are not made again.
         """
         from daps.cluster.pool import open_pool
-        from daps.prove.runs import Run, carry_out
-        from daps.prove.targets import Targets
+        from daps.evaluate.runs import Run, carry_out
+        from daps.evaluate.targets import Targets
 
         path = Path(record).absolute() if record else None
         run = Run(self, approach or Approach(), samples, path, on_attempt=on_attempt)

@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from daps.client import Client
+from daps.discovery import ServerFiles
 from daps.errors import DapsError
 from daps.library.toolchain import Toolchain
 from daps.release import VERSION
-from daps.server.discovery import ServerFiles
 
 
 class Check(NamedTuple):

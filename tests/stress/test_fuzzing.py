@@ -16,9 +16,9 @@ import pytest
 import zmq
 from daps import DapsError
 from daps.asking.limits import MAX_TEXT
+from daps.discovery import Address, ServerFiles
 from daps.library import terms
 from daps.release import PACKAGE
-from daps.server.discovery import Address, ServerFiles
 from daps.server.messages import MAX_MESSAGE_BYTES
 from daps.server.protocol import Connection, Gate
 from noise import PARSERS, STATE, in_file, jumbles, mutated, random_term

@@ -13,9 +13,9 @@ import kills
 import properties
 import pytest
 from daps import Client, DapsError
+from daps.discovery import Address, ServerFiles
 from daps.library.indexer import Indexer
 from daps.library.toolchain import Toolchain
-from daps.server.discovery import Address, ServerFiles
 from daps.server.protocol import Connection
 from generated import Library, home_beside, indexed, local_server, opened, records
 

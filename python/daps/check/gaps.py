@@ -9,11 +9,11 @@ from daps.asking.answers import Premise
 from daps.check.audit import Audited
 from daps.check.findings import Gap
 from daps.check.targets import Module
+from daps.discovery import ServerFiles
 from daps.errors import DapsError
 from daps.library.lemmas import user_name
 from daps.library.modules import Import
 from daps.project import Project, imports_of
-from daps.server.discovery import ServerFiles
 from daps.server.protocol import Connection, Fields
 
 _REPLY_SECONDS = 60

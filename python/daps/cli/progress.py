@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
-from daps.client import OnProgress
+from daps.progress import OnProgress
 
 
 @contextmanager

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from daps import storage
+from daps.discovery import Address, ServerFiles
 from daps.errors import DapsError
-from daps.server.discovery import Address, ServerFiles
 
 _REPLY_SECONDS = 60
 

@@ -7,9 +7,9 @@ from getpass import getpass
 from pathlib import Path
 
 from daps import storage
+from daps.discovery import Address, ServerFiles
 from daps.errors import DapsError
 from daps.server import control
-from daps.server.discovery import Address, ServerFiles
 from daps.server.protocol import Fields
 from daps.server.team import settings
 from daps.server.team.link import Link

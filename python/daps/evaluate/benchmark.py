@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from daps.client import Client, OnProgress
+from daps.client import Client
 from daps.cluster.facts import ranking_model, served_modules
 from daps.cluster.pool import LocalPool, PerNode, Pool, Work, open_pool
 from daps.errors import DapsError
@@ -20,6 +20,7 @@ from daps.evaluate.metrics import Trial, summarise
 from daps.evaluate.written import written_names
 from daps.library.modules import Outline, SearchPath
 from daps.library.postings import use_slot
+from daps.progress import OnProgress
 from daps.rank.model import DEFAULT_MODEL, Model
 
 _Answers = list[dict[str, Answer] | None]

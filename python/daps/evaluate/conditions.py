@@ -11,10 +11,10 @@ from daps.evaluate.contest import Contest
 from daps.evaluate.datasets import ProjectDataset
 from daps.evaluate.newest import newest_theorems
 from daps.evaluate.proving import chosen_problems, project_theorems
+from daps.evaluate.runs import Run, carry_out
+from daps.evaluate.targets import Targets
 from daps.prove.approach import Approach
 from daps.prove.choice import chosen_model, user_variables
-from daps.prove.runs import Run, carry_out
-from daps.prove.targets import Targets
 
 
 def evaluate_approach(

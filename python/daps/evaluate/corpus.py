@@ -15,9 +15,9 @@ from daps.library.modules import Import, Outline
 from daps.library.shards import Shards
 from daps.library.store import Store
 from daps.library.view import Header, Imported, View
-from daps.model.devices import engine_for
 from daps.rank.analogy import tree_of
 from daps.rank.dense import DenseIndex
+from daps.rank.devices import engine_for
 from daps.rank.model import Model
 from daps.rank.ranker import goal_tree
 from daps.rank.search import citations

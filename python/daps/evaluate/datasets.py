@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Protocol
 
-from daps.client import Client, OnProgress
+from daps.client import Client
 from daps.cluster.pool import LocalPool, Pool
 from daps.evaluate.corpus import Corpus, Step, shuffled, split_of
 from daps.evaluate.steps import recorded_steps
 from daps.jit import Array
+from daps.progress import OnProgress
 
 Theorems = dict[str, Array]
 
@@ -63,6 +64,6 @@ def open_dataset(
 ) -> Dataset:
     if leandojo is None:
         return ProjectDataset(client, prefixes, pool)
-    from daps.leandojo.benchmark import BenchmarkDataset
+    from daps.evaluate.leandojo import BenchmarkDataset
 
     return BenchmarkDataset(Path(leandojo), client.home)

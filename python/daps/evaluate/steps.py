@@ -7,11 +7,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from daps.client import Client, OnProgress
+from daps.client import Client
 from daps.cluster.pool import Pool, Work
 from daps.evaluate.corpus import Corpus, Step
 from daps.library.modules import Outline
 from daps.library.packs import DamagedCache, read_pack, write_pack
+from daps.progress import OnProgress
 from daps.release import LEAN_SOURCES
 from daps.storage import digest_files
 

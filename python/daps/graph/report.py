@@ -9,12 +9,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet
 
-from daps.client import Client, OnProgress
+from daps.client import Client
 from daps.errors import DapsError
 from daps.evaluate.corpus import Corpus
 from daps.graph.drawing import draw_neighbourhood
+from daps.graph.leandojo import write_benchmark
 from daps.graph.tables import Graph, read_graph
-from daps.leandojo.export import write_benchmark
+from daps.progress import OnProgress
 from daps.storage import new_folder
 
 FORMATS = ("parquet", "jsonl", "leandojo")

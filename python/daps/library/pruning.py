@@ -8,9 +8,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from daps.discovery import ServerFiles
 from daps.errors import DapsError
 from daps.library.packs import USE_SECONDS
-from daps.server.discovery import ServerFiles
 from daps.storage import remove
 
 _DEFAULT_GIGABYTES = "4"

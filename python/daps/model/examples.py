@@ -10,13 +10,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from daps.client import OnProgress
 from daps.errors import DapsError
 from daps.evaluate.corpus import Corpus, Goal, Step
 from daps.evaluate.datasets import Theorems
 from daps.evaluate.direct import DirectLabels
 from daps.jit import Array
 from daps.model.instances import instance_goal
+from daps.progress import OnProgress
 from daps.rank import dependencies
 from daps.rank.dense import DenseIndex
 from daps.rank.hubs import HUB_COLUMNS, HUB_COUNTS, LINK_COUNTS
@@ -30,9 +30,9 @@ from daps.rank.sources import CANDIDATES
 Layout = Mapping[str, tuple[tuple[int, ...], str]]
 Example = Mapping[str, Any]
 Examples = dict[str, Array]
-# All examples say how many labels they have: 0 in a place that has no goal.
 # Windows has no fork, and the system libraries of macOS do not survive one.
 _CAN_FORK = sys.platform == "linux"
+# All examples say how many labels they have: 0 in a place that has no goal.
 _COMMON_LAYOUT: Layout = {"label_counts": ((), "i4"), "is_step": ((), "u1")}
 
 

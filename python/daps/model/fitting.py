@@ -15,9 +15,9 @@ import safetensors.torch
 import torch
 from torch import Tensor, distributed, nn
 
-from daps.client import OnProgress
 from daps.errors import DapsError
 from daps.jit import Array
+from daps.progress import OnProgress
 from daps.storage import write_atomically
 
 _CHECKPOINT_SECONDS = 30

@@ -6,8 +6,8 @@ import numpy as np
 import torch
 
 from daps.blueprint.nodes import Blueprint
-from daps.blueprint.splits import restricted
 from daps.evaluate import descriptions
+from daps.evaluate.blueprint_splits import restricted
 from daps.evaluate.corpus import Corpus, shuffled, split_of
 from daps.evaluate.descriptions import SourceOf
 from daps.jit import Array

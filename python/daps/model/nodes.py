@@ -9,9 +9,9 @@ from torch import Tensor, nn
 from daps.blueprint.evidence import CANDIDATES, COLUMNS, Query, gather
 from daps.blueprint.nodes import Blueprint
 from daps.blueprint.pool import Pool
-from daps.blueprint.splits import node_split, restricted
 from daps.blueprint.wording import Sentences, Wording, wording_of
 from daps.errors import DapsError
+from daps.evaluate.blueprint_splits import node_split, restricted
 from daps.jit import Array
 from daps.model.examples import Examples
 from daps.model.fitting import Figures, Job, Schedule

@@ -12,7 +12,6 @@ import torch
 
 from daps.blueprint.corpus import load
 from daps.blueprint.nodes import Blueprint
-from daps.client import OnProgress
 from daps.errors import DapsError
 from daps.evaluate.datasets import Dataset, Theorems
 from daps.evaluate.direct import DirectLabels
@@ -38,9 +37,10 @@ from daps.model.neighbourhood import NeighbourhoodEncoder
 from daps.model.network import DependencyNetwork, Network
 from daps.model.parts import Parts
 from daps.model.recipe import NO_ENCODER, STRUCTURE, Recipe
+from daps.progress import OnProgress
 from daps.rank import dependencies
 from daps.rank.dense import DenseIndex
-from daps.rank.model import DEFAULT_MODEL, Model
+from daps.rank.model import Model, users_model
 from daps.rank.neighbourhoods import CENTRES, NODE_COLUMNS, NODES
 from daps.rank.ranker import Ranker
 from daps.rank.readers import reader_for
@@ -280,7 +280,7 @@ def train(
         raise DapsError("--blueprints needs a built project, for its docstrings")
     blueprints = load(recipe.blueprints) if recipe.blueprints else []
     if (recipe.adapt or recipe.words_only) and not recipe.start:
-        recipe = replace(recipe, start=os.environ.get("DAPS_MODEL") or DEFAULT_MODEL)
+        recipe = replace(recipe, start=users_model())
     folder = output.with_name(f"{output.name}.training")
     torch.set_float32_matmul_precision("high")
     with joined_team(device) as team:

@@ -1,6 +1,7 @@
 """A trained model on disk: a folder with a manifest and one ONNX file for each network."""
 
 import json
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -19,6 +20,10 @@ DEFAULT_MODEL = str(PACKAGE / "model" / "default")
 MODEL_FORMAT = 2
 MANIFEST = "model.json"
 HUB_PREFIX = "hf:"
+
+
+def users_model() -> str:
+    return os.environ.get("DAPS_MODEL") or DEFAULT_MODEL
 
 
 class Network:

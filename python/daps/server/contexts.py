@@ -16,8 +16,8 @@ from daps.library.snapshot import Snapshot
 from daps.library.store import Store
 from daps.library.unimported import with_all_imported
 from daps.library.view import Header, Imported, View
-from daps.model.devices import engine_for
 from daps.rank.dense import DenseIndex
+from daps.rank.devices import engine_for
 from daps.rank.model import Model
 from daps.server.imports import Handles, Imports, Workspace, unknown_context
 

@@ -6,9 +6,9 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
+from daps.discovery import ServerFiles
 from daps.errors import DapsError
 from daps.library.modules import Import
-from daps.server.discovery import ServerFiles
 from daps.server.protocol import Connection, Fields
 
 _STOP_SECONDS = 3

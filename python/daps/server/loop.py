@@ -14,10 +14,10 @@ from typing import TYPE_CHECKING, NamedTuple
 import zmq
 from filelock import Timeout
 
+from daps.discovery import Address, ServerFiles
 from daps.errors import DapsError
 from daps.rank.model import Model
 from daps.release import PROTOCOL, VERSION
-from daps.server.discovery import Address, ServerFiles
 from daps.server.http.listeners import Listeners
 from daps.server.messages import MAX_MESSAGE_BYTES, packed
 from daps.server.protocol import QUEUED_MESSAGES, Fields, Gate, field

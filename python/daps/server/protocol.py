@@ -6,9 +6,9 @@ from contextlib import suppress
 
 import zmq
 
+from daps.discovery import Address
 from daps.errors import DapsError
 from daps.release import PROTOCOL
-from daps.server.discovery import Address
 from daps.server.messages import MAX_MESSAGE_BYTES, MAX_STRANGER_BYTES, packed, token_in, unpacked
 from daps.server.messages import Fields as Fields
 

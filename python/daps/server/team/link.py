@@ -3,10 +3,10 @@
 from collections import deque
 from contextlib import suppress
 
+from daps.discovery import Address
 from daps.errors import DapsError
 from daps.library.shards import FORMAT
 from daps.release import VERSION
-from daps.server.discovery import Address
 from daps.server.protocol import Connection, Fields
 
 # Both ends must make the same of a term and of a shard.

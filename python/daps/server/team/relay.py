@@ -3,9 +3,9 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+from daps.discovery import Address
 from daps.errors import DapsError
 from daps.library.modules import imports_version
-from daps.server.discovery import Address
 from daps.server.params import opening_in, should_wait
 from daps.server.project_files import note_plan, with_sibling_texts, with_statements
 from daps.server.protocol import Fields, field

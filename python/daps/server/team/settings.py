@@ -4,8 +4,8 @@ import json
 import secrets
 from pathlib import Path
 
+from daps.discovery import Address
 from daps.errors import DapsError
-from daps.server.discovery import Address
 from daps.storage import records_folder, write_atomically
 
 

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 import xxhash
 
-from daps.client import OnProgress
 from daps.errors import DapsError
 from daps.evaluate.corpus import Corpus, Step, shuffled
 from daps.jit import Array
@@ -21,6 +20,7 @@ from daps.library.lemmas import Record
 from daps.library.modules import Import, Outline
 from daps.library.packs import DamagedCache
 from daps.library.shards import Shards
+from daps.progress import OnProgress
 from daps.storage import digest_files
 
 SPLIT_FILES = {"train": "train.json", "validation": "val.json", "held-out": "test.json"}

@@ -12,19 +12,20 @@ from typing import Any
 
 from daps import storage
 from daps.asking.limits import MAX_SECONDS
-from daps.client import Client, OnProgress
+from daps.client import Client
 from daps.cluster.pool import LocalPool
 from daps.errors import DapsError
 from daps.evaluate.contest import Contest
 from daps.evaluate.datasets import ProjectDataset
 from daps.evaluate.proving import project_theorems
+from daps.evaluate.runs import Run, carry_out
+from daps.evaluate.targets import Targets
+from daps.model.tuning import fine_tune
+from daps.progress import OnProgress
 from daps.prove.approach import Approach
 from daps.prove.choice import chosen_model, user_variables
 from daps.prove.lessons import Lessons
-from daps.prove.runs import Run, carry_out
 from daps.prove.strategies.steps import MAX_STEPS
-from daps.prove.targets import Targets
-from daps.prove.tuning import fine_tune
 from daps.release import VERSION
 
 _CARD = "daps-prover.json"

@@ -11,15 +11,16 @@ from typing import Any, NamedTuple
 import xxhash
 
 from daps.asking.limits import check_range
-from daps.client import Client, OnProgress
+from daps.client import Client
 from daps.cluster.facts import language_model
 from daps.cluster.pool import Pool, Work
 from daps.errors import DapsError
+from daps.evaluate.targets import Target
+from daps.progress import OnProgress
 from daps.prove.approach import Approach
 from daps.prove.choice import chosen_model, user_variables
 from daps.prove.prompts import Format
 from daps.prove.records import Attempt, append_attempt, read_attempts
-from daps.prove.targets import Target
 from daps.release import VERSION
 from daps.storage import records_folder
 

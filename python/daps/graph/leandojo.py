@@ -9,13 +9,14 @@ from typing import Any
 
 import pyarrow as pa
 
-from daps.client import Client, OnProgress
+from daps.client import Client
 from daps.evaluate.corpus import Corpus, split_of
+from daps.evaluate.leandojo import SPLIT_FILES
 from daps.evaluate.steps import replay_steps, replaying
 from daps.graph.tables import read_graph
-from daps.leandojo.benchmark import SPLIT_FILES
 from daps.library.lemmas import user_name
 from daps.library.modules import components
+from daps.progress import OnProgress
 
 Node = Mapping[str, Any]
 _KINDS = {"theorem": "commanddeclaration", "lemma": "lemma"}

@@ -1,6 +1,5 @@
 """`daps blueprint --suggest`: what a node's proof will need, and where Lean disagrees."""
 
-import os
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any
@@ -11,14 +10,15 @@ from daps.blueprint.nodes import Blueprint, Node
 from daps.blueprint.proofs import disagreements, rows_by_name
 from daps.blueprint.rankers import NodeRanker
 from daps.blueprint.report import statistics
-from daps.client import Client, OnProgress
+from daps.client import Client
 from daps.errors import DapsError
 from daps.evaluate.corpus import Corpus
 from daps.jit import Array
 from daps.library import lemmas
+from daps.progress import OnProgress
 from daps.rank.dense import DenseIndex
 from daps.rank.lifts import Lifts
-from daps.rank.model import DEFAULT_MODEL, Model
+from daps.rank.model import Model, users_model
 from daps.rank.ranker import Ranker
 from daps.words import lifting
 from daps.words.searcher import Searcher
@@ -88,7 +88,7 @@ def suggest(
     """For the `wanted` nodes. With none: for all that lack a proof, and every disagreement."""
     chosen, model = (
         _chosen(blueprint, wanted),
-        Model.load(os.environ.get("DAPS_MODEL") or DEFAULT_MODEL),
+        Model.load(users_model()),
     )
     lacks, sentences, library = [], None, None
     try:

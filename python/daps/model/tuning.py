@@ -10,7 +10,7 @@ import torch
 import transformers
 
 from daps import storage
-from daps.client import OnProgress
+from daps.progress import OnProgress
 from daps.prove.local import load, prompt_ids
 
 _BATCH = 8
