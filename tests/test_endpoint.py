@@ -51,9 +51,8 @@ def test_it_retries_where_the_api_says_to(client, model):
         (Raw(200, "<html>"), "sent no chat completion", 1),
         (refusal(200, "Insufficient credits"), "answered: Insufficient credits", 1),
         (refusal(429, "No credit", "insufficient_quota", x_should_retry="false"), "No credit$", 1),
-        (completion(None, "content_filter"), "withheld its reply", 1),
     ],
-    ids=range(8),
+    ids=range(7),
 )
 def test_a_failure_is_named_and_the_key_is_not(client, model, reply, cause, requests):
     model.say(reply)

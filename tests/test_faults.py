@@ -59,6 +59,15 @@ def test_a_fix_that_was_cut_short_is_put_back_if_it_broke_the_build(workspace):
         fixes.write(project, targets, planned)
     assert b"import Daps" not in (workspace.folder / "Lib/Top.lean").read_bytes()
     (mine := workspace.folder / "Lib.lean").write_text(f"{mine.read_text()}-- typed since\n")
+    fixed = (workspace.folder / "Lib/Top.lean").read_bytes()
+    # The second build is the trial without the proofs.
+    failure = Journal(project)._failure(targets.names)
+    with (
+        mock.patch.object(Journal, "_failure", side_effect=[failure, KeyboardInterrupt]),
+        pytest.raises(KeyboardInterrupt),
+    ):
+        Journal(project).recover()
+    assert (workspace.folder / "Lib/Top.lean").read_bytes() == fixed
     assert len(Journal(project).recover()) == 2 and not Journal(project).recover()
     assert (workspace.folder / "Lib/Top.lean").read_bytes() == kills.FIXABLE[
         "Lib/Top.lean"

@@ -42,10 +42,13 @@ elab "time_tactic" "(" tactic:tactic ")" names:str+ : tactic => do
   let (goal, saved) := (← goalOf names, ← Tactic.saveState)
   let answer ← timed do
     discard <| Tactic.run goal (Tactic.evalTactic tactic)
-    (← Core.getMessageLog).forM (discard ·.data.toString)
+    for message in (← Core.getMessageLog).toArray do
+      let text ← message.data.toString
+      if text.startsWith "daps:" then throwError text
     return #[]
+  let isClosed := !(← instantiateMVars (.mvar goal)).hasExprMVar
   saved.restore
-  logInfo answer.compress
+  logInfo (answer.setObjVal! "is_closed" isClosed).compress
 
 partial def awaitFile (name : String) : IO Unit := do
   unless ← System.FilePath.pathExists name do IO.sleep 250; awaitFile name

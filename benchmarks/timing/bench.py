@@ -1,9 +1,11 @@
 """A scratch folder whose files import a whole project, and goals to ask about there."""
 
 import json
+import os
 import random
 import re
 import subprocess
+import sysconfig
 import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
@@ -59,7 +61,10 @@ class Bench:
         self.toolchain = Toolchain(client.project.search_path, client.home)
         self.toolchain.compile_tools(["Daps", "DapsTools.Extractor"])
         search_path = [str(folder), *client.project.search_path]
-        self.environment = self.toolchain.environment(search_path) | {"DAPS_HOME": str(client.home)}
+        # Lean starts the server, and must find this installation's.
+        programs = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
+        own = {"DAPS_HOME": str(client.home), "PATH": programs}
+        self.environment = self.toolchain.environment(search_path) | own
         self.build("Everything", "".join(f"import {m}\n" for m in client.project.libraries()))
         probe = Path(__file__).with_name("Probe.lean").read_text(encoding="utf-8")
         self.build("Probe", f"import Lean\nimport Daps\n{probe}")

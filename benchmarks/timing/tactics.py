@@ -30,7 +30,9 @@ def tactics(bench: Bench) -> Figures:
     for tactic in ("daps_select", 'daps_select "commutative"', "try daps_hammer", "try daps_prove"):
         probe = f"time_tactic ({tactic})"
         goals = bench.theorems(bench.goals // 10 + 1)
-        figures[tactic] = spread_of(bench.batch(asking(goal, probe=probe) for goal in goals)[1:])
+        answers = bench.batch(asking(goal, probe=probe) for goal in goals)[1:]
+        closed = sum(answer["is_closed"] for answer in answers)
+        figures[tactic] = spread_of(answers) | {"goals": len(answers), "closed": closed}
     return figures
 
 

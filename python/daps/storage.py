@@ -63,7 +63,7 @@ def remove(path: Path) -> None:
 
 
 def _draft_prefix(path: Path) -> str:
-    return f".{path.name[:16]}.daps-"
+    return f".{path.name[:16]}-{xxhash.xxh32_hexdigest(os.fsencode(path.name))}.daps-"
 
 
 def _drop_abandoned_drafts(path: Path) -> None:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from daps.asking.watch import Watch
+from daps.errors import DapsError
 from daps.library.modules import Import, SearchPath, module_name, olean_parts
 from daps.project import Project, imports_of
 from daps.tool import Tool
@@ -15,13 +16,19 @@ from daps.tool import Tool
 _MAX_SESSIONS = 3
 
 
-def headers_of(project: Project, home: Path, texts: Sequence[str]) -> list[dict[str, Any]]:
-    """Like `Project.headers`, for texts that need not be saved."""
+def headers_of(project: Project, home: Path, texts: Mapping[str, str]) -> list[dict[str, Any]]:
+    """Like `Project.headers`, for texts that need not be saved, each with its file's name."""
     with tempfile.TemporaryDirectory() as scratch:
         copies = [Path(scratch, f"{number}.lean") for number in range(len(texts))]
         for copy, text in zip(copies, texts, strict=True):
             copy.write_bytes(text.encode(errors="replace"))
-        return project.headers(copies, home) if copies else []
+        try:
+            return project.headers(copies, home) if copies else []
+        except DapsError as error:
+            message = str(error)
+            for copy, name in zip(copies, texts.values(), strict=True):
+                message = message.replace(str(copy), name)
+            raise DapsError(message, error.code) from None
 
 
 def setup_for(project: Project, source: Path, header: Mapping[str, Any]) -> dict[str, Any]:
@@ -103,7 +110,7 @@ class Sessions:
             return (session or self._open(source, text, setup)).tool.ask(task, seconds)
 
     def _open(self, source: Path, text: str, setup: Mapping[str, Any]) -> _Session:
-        (header,) = headers_of(self._project, self._home, [text])
+        (header,) = headers_of(self._project, self._home, {text: str(source)})
         whole = setup_for(self._project, source, header) | dict(setup)
         return self._start(source, imports_of(header), whole, header)
 

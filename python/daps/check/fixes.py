@@ -133,7 +133,7 @@ def write(project: Project, targets: Targets, fixes: Sequence[Fix]) -> list[Fix]
     while True:
         for fix in fixes:
             versions[fix.surveyed.module.file].append(fix.content)
-        journal.note(targets.names, versions)
+        journal.note(targets, versions)
         # An import goes only once the files that get DAPS through it have their proofs.
         for fix in sorted(fixes, key=lambda fix: fix.drops_import):
             name, source, file, *_ = fix.surveyed.module

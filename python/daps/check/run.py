@@ -163,6 +163,7 @@ def check(client: Client, rules: Rules) -> Report:
         client.on_progress("building", 0, 0)
         recovered = Journal(project).recover() if rules.fix and not rules.diff else []
         targets = build_targets(project, client.home, rules.targets)
+        Journal(project).note_built(targets)
         checking = _Check(client, targets, baseline, changes_since(project, targets, commit))
         report, files = checking.inspect(asked, pool)
     if rules.fix or rules.diff:

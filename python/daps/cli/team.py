@@ -17,13 +17,19 @@ from daps.server.team.link import Link
 _STOP_SECONDS = 60
 
 
+def _stop_servers(home: Path) -> None:
+    """Those of other releases too, which read the same choice when they started."""
+    for folder in ServerFiles(home).folder.parent.glob("*/"):
+        control.stop(ServerFiles(home, folder.name), _STOP_SECONDS)
+
+
 def _join(home: Path, port: int) -> tuple[Fields, str]:
     # Other users can read a command line.
     given = getpass("The team's secret: ") if sys.stdin.isatty() else sys.stdin.readline()
     address = Address(port, settings.checked_secret(given, "the input"), 0)
     team = Link(address).request("status", {})
     settings.join(home, address)
-    control.stop(ServerFiles(home), _STOP_SECONDS)
+    _stop_servers(home)
     return team | {"port": port}, (
         f"Joined. The team's server ranks with the model {team['model']}, on {team['device']}. "
         "Your goals, lemmas and modules' statements are sent to it until `daps team leave`."
@@ -32,7 +38,7 @@ def _join(home: Path, port: int) -> tuple[Fields, str]:
 
 def _leave(home: Path) -> tuple[Fields, str]:
     if left := settings.leave(home):
-        control.stop(ServerFiles(home), _STOP_SECONDS)
+        _stop_servers(home)
     return {"left": left}, "Left. This machine ranks again." if left else "No team was joined."
 
 

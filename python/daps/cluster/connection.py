@@ -5,7 +5,7 @@ import os
 import socket
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -83,11 +83,19 @@ def _check_reachable(address: str) -> None:
         raise DapsError(f"cannot reach a cluster at {address}: {error}. {advice}") from error
 
 
+def _is_named(head: str, address: str) -> bool:
+    """Ray knows its head by a number, where the caller may have a name."""
+    (number, _, port), (host, _, given) = head.rpartition(":"), address.rpartition(":")
+    with suppress(OSError, ValueError):
+        host = socket.gethostbyname(host)
+    return port == given and (host == number or host.startswith("127."))
+
+
 @contextmanager
 def _connected(address: str) -> Iterator[None]:
     """A program's own connection is used, and stays open."""
     if ray.is_initialized():
-        if (current := ray.get_runtime_context().gcs_address) != address:
+        if not _is_named(current := ray.get_runtime_context().gcs_address, address):
             raise DapsError(f"this program is connected to Ray at {current}, and not at {address}")
         yield
         return

@@ -152,7 +152,7 @@ class Targets:
 
     def _resolved(self, requests: Sequence[_Request]) -> Iterator[Target]:
         client, pool = self._client, self._pool
-        texts = list(dict.fromkeys(r.header for r in requests if r.header is not None))
+        texts = {r.header: r.target.name for r in requests if r.header is not None}
         headers = dict(zip(texts, headers_of(client.project, client.home, texts), strict=True))
 
         def modules(request: _Request) -> tuple[str, ...]:

@@ -55,8 +55,6 @@ class Endpoint:
         if not completion.choices and (error := getattr(completion, "error", None)):
             raise ModelFailure(f"{self._choice.title} answered: {self._quoted(error)}")
         first, usage, key = completion.choices[0], completion.usage, self._choice.key
-        if first.finish_reason == "content_filter":
-            raise ModelFailure(f"{self._choice.title} withheld its reply with a content filter")
         text = first.message.content or first.message.refusal or ""
         if not isinstance(text, str):
             text = "".join(part["text"] for part in text if part["type"] == "text")

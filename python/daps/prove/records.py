@@ -102,7 +102,8 @@ def read_attempts(path: Path) -> list[Attempt]:
     if not path.exists():
         return []
     attempts = []
-    lines = path.read_text(encoding="utf-8-sig", errors="replace").split("\n")
+    # A power cut may leave zeros where a line was to go on.
+    lines = path.read_text(encoding="utf-8-sig", errors="replace").replace("\0", "").split("\n")
     for number, line in enumerate(lines, 1):
         try:
             if line.strip():

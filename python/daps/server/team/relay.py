@@ -51,7 +51,8 @@ class Relay:
 
         reply = aside(params, self._threads, ask)
         # A tunnel whose line has gone takes minutes to notice.
-        grace = _BATCH_SECONDS if field(params, "wait", bool, False) else _EDITOR_SECONDS
+        is_slow = field(params, "wait", bool, False) or params.get("lemmas")
+        grace = _BATCH_SECONDS if is_slow else _EDITOR_SECONDS
         if reply is None and time.monotonic() > patient_until + grace:
             raise self._link.silence()
         return reply
