@@ -79,13 +79,15 @@ class Journal:
         if not (entry := self._read()):
             return []
         self._end_trial(entry)
-        folder, suspects = self._project.folder, {}
+        folder, suspects = self._project.folder, dict[str, str]()
         if failure := self._failure(entry["targets"]):
             for file, noted in entry["files"].items():
                 if not failure.modules or {*failure.modules} & {*noted["seen_by"]}:
                     original, *written = noted["texts"]
                     now = (folder / file).read_bytes() if (folder / file).exists() else None
-                    suspects |= {file: t for t in written if t != original and t.encode() == now}
+                    for text in {*written} - {original}:
+                        if text.encode() == now:
+                            suspects[file] = text
         self._save(entry := entry | {"on_trial": suspects})
         is_mended = False
         try:
