@@ -2,10 +2,10 @@
 
 import os
 import random
-import signal
 import socket
 import threading
 from contextlib import contextmanager, suppress
+from unittest import mock
 
 import msgpack
 import pytest
@@ -170,13 +170,8 @@ def test_python_does_not_wait_for_a_server_that_is_gone(tmp_path):
 
 def test_an_interrupted_connection_is_not_used_again(tmp_path):
     with SilentServer(tmp_path) as server, Connection(server.address, 600) as connection:
-
-        def interrupt():
-            server.asked.wait()
-            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
-
-        with pytest.raises(KeyboardInterrupt):
-            threading.Thread(target=interrupt).start()
+        interrupted = mock.patch.object(zmq.Poller, "poll", side_effect=KeyboardInterrupt)
+        with interrupted, pytest.raises(KeyboardInterrupt):
             connection.request("status")
         with pytest.raises(DapsError, match="is closed"):
             connection.request("status")
