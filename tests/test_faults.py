@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 import victims
 from daps import Client, DapsError, storage
-from daps.check import fixes
+from daps.check import fixes, journal
 from daps.check.journal import Journal
 from daps.discovery import Address, ServerFiles
 from daps.library import indexer as indexing
@@ -63,7 +63,7 @@ def test_a_fix_that_was_cut_short_is_put_back_if_it_broke_the_build(workspace):
     # The second build is the trial without the proofs.
     failure = Journal(project)._failure(targets.names)
     with (
-        mock.patch.object(Journal, "_failure", side_effect=[failure, KeyboardInterrupt]),
+        mock.patch.object(journal, "build", side_effect=[failure, KeyboardInterrupt]),
         pytest.raises(KeyboardInterrupt),
     ):
         Journal(project).recover()

@@ -205,7 +205,8 @@ example : Far := by daps_hammer only [far]
 """,
     )
     assert "unproved" not in avoided and "sorry" not in avoided
-    assert needed.endswith("far\nNote: `far` rests on `sorry`.")
+    proof, note = needed.split("\n")
+    assert "far" in proof and note == "Note: `far` rests on `sorry`."
 
 
 SIBLINGS = """

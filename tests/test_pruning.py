@@ -115,7 +115,8 @@ def test_a_bad_limit_is_named(tmp_path, monkeypatch):
 
 
 def test_the_next_writer_removes_a_killed_ones_draft(tmp_path):
-    drafts = [".A.lean.daps-abcdefgh.part", ".model.daps-abcdefgh.part/draft/ranker.onnx"]
+    source, model = (storage._draft_prefix(tmp_path / name) for name in ("A.lean", "model"))
+    drafts = [f"{source}abcdefgh.part", f"{model}abcdefgh.part/draft/ranker.onnx"]
     put(tmp_path, [*drafts, "A.lean.part"], days=1)
     storage.write_atomically(tmp_path / "A.lean", b"")
     with storage.new_folder(tmp_path / "model"):

@@ -106,7 +106,9 @@ def test_a_hover_adds_premises_to_leans_own_text(file, odd_workspace, proof):
     assert "More words" not in added
 
 
-def test_hovering_the_tactic_shows_its_own_ranking(file):
+def test_hovering_the_tactic_shows_its_own_ranking(file, workspace):
+    # A server's first hint takes longer than the editor waits.
+    workspace.select("import Daps", "True", '1 "gcd"')
     file.type(f'{TOP}{MONO} by\n  daps_select 2 "gcd"\n  sorry')
     hover = file.hover("daps_select")
     assert "shows the lemmas" in hover

@@ -170,7 +170,7 @@ def test_the_python_client_refuses_an_impostor(tmp_path):
         ({"count": 0}, "bad_request"),
         ({"hint": "a" * 5000}, "bad_request"),
         ({"lemmas": [[b"12345678", ["short"]]]}, "bad_request"),
-        ({"lemmas": [[b"12345678", ["a", bytes(8), 0, b"\xff", b"", ""]]]}, "bad_request"),
+        ({"lemmas": [[b"unparsed", ["a", bytes(8), 0, b"\xff", b"", ""]]]}, "bad_request"),
         ({"file": b"87654321"}, "unknown_lemmas"),
         ({"context": "gone"}, "unknown_context"),
     ],

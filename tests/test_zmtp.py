@@ -170,7 +170,7 @@ def test_python_does_not_wait_for_a_server_that_is_gone(tmp_path):
 
 def test_an_interrupted_connection_is_not_used_again(tmp_path):
     with SilentServer(tmp_path) as server, Connection(server.address, 600) as connection:
-        interrupted = mock.patch.object(zmq.Poller, "poll", side_effect=KeyboardInterrupt)
+        interrupted = mock.patch.object(Connection, "_exchange", side_effect=KeyboardInterrupt)
         with interrupted, pytest.raises(KeyboardInterrupt):
             connection.request("status")
         with pytest.raises(DapsError, match="is closed"):

@@ -30,6 +30,14 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy  # noq
 _turn = threading.Lock()
 
 
+class _Actor(Worker):
+    def __init__(self, drivers_project: str) -> None:
+        # Ray sets this for an actor with no CPU, and the server would run a local model on one.
+        if os.environ.get("OMP_NUM_THREADS") == "1":
+            del os.environ["OMP_NUM_THREADS"]
+        super().__init__(drivers_project)
+
+
 class RayNodes:
     def __init__(self, project: Path) -> None:
         self._actors: dict[str, Any] = {}
@@ -38,7 +46,7 @@ class RayNodes:
             if node["Alive"] and node["Resources"].get("CPU"):
                 # It claims no CPU, since Ray would let it wait for one without end.
                 there = NodeAffinitySchedulingStrategy(node["NodeID"], soft=False)
-                actor = ray.remote(Worker).options(num_cpus=0, scheduling_strategy=there)
+                actor = ray.remote(_Actor).options(num_cpus=0, scheduling_strategy=there)
                 name = f"{node['NodeManagerAddress']} ({node['NodeID'][:8]})"
                 self._actors[name] = actor.remote(str(project))
         if not self._actors:

@@ -17,9 +17,6 @@ class Worker:
     """Failures are returned, so that whatever Ray raises is about the node and not the job."""
 
     def __init__(self, drivers_project: str) -> None:
-        # Ray sets this for an actor with no CPU, and the server would run a local model on one.
-        if os.environ.get("OMP_NUM_THREADS") == "1":
-            del os.environ["OMP_NUM_THREADS"]
         self._client = Client(os.environ.get("DAPS_PROJECT") or drivers_project)
         self._watches: list[Watch] = []
         self._jobs: dict[int, Callable[[Client, Any], Any]] = {}
