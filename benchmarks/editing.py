@@ -17,7 +17,9 @@ from daps import Client
 from lsp import Editor, edit_applied
 from timing.bench import timed
 
-_TACTIC_PROOF = re.compile(r"^(?:theorem|lemma) (\S+)(?:(?!:=|\n\S).)*:= by\b", re.M | re.S)
+_TACTIC_PROOF = re.compile(
+    r"^(?:theorem|lemma) (\S+)(?:(?!:=|\bwhere\b|\n\S).)*:= by\b", re.M | re.S
+)
 _ERROR = 1
 
 
