@@ -2,7 +2,7 @@
 
 import re
 import textwrap
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ from daps.asking.limits import MAX_COUNT, MAX_HITS, MAX_SECONDS, check_range
 from daps.asking.sessions import Sessions
 from daps.errors import DapsError
 from daps.leandojo.objects import TacticState, Theorem, module_of
+from daps.progress import OnProgress
 from daps.project import Project
 
 Goal = str | Position | Problem | TacticState | Theorem
@@ -82,7 +83,7 @@ class Questions:
         self,
         options: dict[str, Any],
         imports: Sequence[str],
-        on_progress: Callable[[str, int, int], None],
+        on_progress: OnProgress,
     ) -> Found:
         check_range(options["count"], 1, MAX_HITS, "the count")
         while (found := self.ask("search", options, [], imports))["progress"]:

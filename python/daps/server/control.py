@@ -3,12 +3,13 @@
 import os
 import signal
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 
 from daps.discovery import ServerFiles
 from daps.errors import DapsError
 from daps.library.modules import Import
+from daps.progress import OnProgress
 from daps.server.protocol import Connection, Fields
 
 _STOP_SECONDS = 3
@@ -46,7 +47,7 @@ def index(
     timeout: float,
     search_path: Sequence[str],
     modules: Sequence[str],
-    on_progress: Callable[[str, int, int], None],
+    on_progress: OnProgress,
 ) -> Fields:
     """Waits until the server has these modules and their imports, and returns their counts."""
     imports = [Import(module) for module in modules]
