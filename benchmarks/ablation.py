@@ -22,12 +22,12 @@ from daps.library.view import EXAMPLE, HIDDEN, PREMISE, View, states_of
 from daps.model.encoders import new_encoder
 from daps.model.export import to_onnx
 from daps.rank.dense import DenseIndex
+from daps.rank.evidence import NOTHING_FOUND
 from daps.rank.model import DEFAULT_MODEL, Model
 from daps.rank.neighbourhoods import CENTRES
 from daps.rank.preparation import neighbourhood_scores
 from daps.rank.ranker import Ranking
-from daps.rank.search import NO_SCORES
-from daps.rank.sources import complete, gather
+from daps.rank.sources import gather
 from daps.rank.text import Printer
 from matplotlib.figure import Figure
 
@@ -74,17 +74,20 @@ def with_neighbourhood(daps: Offline, view: View, tree: Array) -> Array:
     assert daps.dense and daps.ranker.neighbourhood
     vector, hits = daps.dense.search(view, tree)
     centres = hits.rows[:CENTRES]
-    complete(evidence := gather(view, tree), NO_SCORES)
+    evidence = gather(view, tree, None)
     scores = neighbourhood_scores(daps.ranker.neighbourhood, evidence, centres, daps.dense, vector)
     return centres[np.argsort(-scores[: len(centres)])]
 
 
 def sparse_parts(view: View, tree: Array) -> Rankings:
-    complete(evidence := gather(view, tree), NO_SCORES)
+    evidence = gather(view, tree, None)
     yield "all sparse sources", evidence.fuse(COUNT * 8).rows
     sources = evidence.sources
-    yield "statement similarity", evidence.usable_best(sources["similar"], COUNT).rows
-    evidence.sources = {n: s for n, s in sources.items() if n.startswith(("similar", "votes"))}
+    evidence.sources = NOTHING_FOUND._replace(similar=sources.similar)
+    yield "statement similarity", evidence.fuse(COUNT).rows
+    evidence.sources = evidence.sources._replace(
+        votes_8=sources.votes_8, votes_64=sources.votes_64, votes_all=sources.votes_all
+    )
     yield "+ similar proofs", evidence.fuse(COUNT * 8).rows
 
 

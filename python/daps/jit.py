@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any, cast
 
 import numba
+from numba.core.types import unliteral
 from numpy.typing import NDArray
 
 from daps.release import PACKAGE
@@ -20,4 +21,12 @@ numba.config.CACHE_DIR = str(PACKAGE / "__pycache__" / digest_files(_compiled)[:
 
 def jit[Function: Callable[..., Any]](function: Function) -> Function:
     """Compiles `function`. It releases the GIL, so that indexing does not hold up queries."""
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    compiled = numba.njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)(
+        function
+    )
+    template_for = compiled.get_call_template
+    # Numba would compile it once more for each constant that another compiled function passes.
+    compiled.get_call_template = lambda given, named: template_for(
+        tuple(map(unliteral, given)), {name: unliteral(kind) for name, kind in named.items()}
+    )
+    return cast(Function, compiled)

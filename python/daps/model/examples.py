@@ -20,11 +20,11 @@ from daps.progress import OnProgress
 from daps.rank import dependencies
 from daps.rank.dense import DenseIndex
 from daps.rank.hubs import HUB_COLUMNS, HUB_COUNTS, LINK_COUNTS
+from daps.rank.evidence import CANDIDATES
 from daps.rank.inputs import COLUMNS
 from daps.rank.neighbourhoods import CENTRES, NODE_COLUMNS, NODES, neighbourhoods
 from daps.rank.preparation import prepare
 from daps.rank.ranker import Ranker
-from daps.rank.sources import CANDIDATES
 
 # Each array's shape for one goal, and its type.
 Layout = Mapping[str, tuple[tuple[int, ...], str]]
@@ -147,14 +147,14 @@ def write_ranking_examples(
         if goal.step is None and rng.random() < mix.instances:
             labels = rng.choice(labels, 1)
             tree = instance_goal(corpus.view, goal.row, labels[0], rng)
-        evidence, candidates, inputs, vector = prepare(
+        evidence, candidates, inputs = prepare(
             corpus.view, tree, None if rng.random() < mix.sparse else dense
         )
         used = np.pad(np.isin(candidates, labels), (0, CANDIDATES - len(candidates)))
         made = {"used": used, "label_counts": len(labels), "is_step": goal.step is not None}
-        if vector is not None:
+        if evidence.vector is not None:
             nodes, columns = neighbourhoods(evidence, candidates)
-            made |= {"vector": vector, "nodes": nodes, "node_columns": columns}
+            made |= {"vector": evidence.vector, "nodes": nodes, "node_columns": columns}
         return inputs._asdict() | made
 
     def examples_of(module: str) -> Iterator[Example]:

@@ -3,14 +3,15 @@
 import numpy as np
 
 from daps.jit import Array, jit
-from daps.library import features, terms
+from daps.library import terms
 from daps.library.postings import Postings, Rows
 from daps.library.terms import END, SYMBOL, TYPE, is_constant
 from daps.library.view import PREMISE, Seen
-from daps.rank.bags import bag_of_statement
+from daps.rank.bags import LEMMA_FEATURES, bag_of_statement
 from daps.rank.overlaps import similarities
 from daps.rank.search import Citations, Scores, scan, slots_of_bag, tally
 
+_PROOFS = 12
 _MAX_SEARCHES = 40
 _MAX_PER_PROOF = 8
 _POSTINGS_BUDGET = 1200
@@ -99,13 +100,11 @@ def analogues(
     cited: Citations,
     scratch: Array,
 ) -> Scores:
-    """Premises that are to the goal what the neighbours' premises are to them."""
+    """Premises that are to the goal what the first neighbours' premises are to them."""
     members = np.empty(_MAX_SEARCHES * _SHORTLIST, np.int64)
     amounts = np.empty(len(members), np.float32)
-    found = np.empty(256, np.uint32)
-    # Given a bare constant, numba would compile `scan` once more.
-    budget, count, searches = int(np.int64(_POSTINGS_BUDGET)), 0, 0
-    for index, neighbour in enumerate(neighbours.rows):
+    count = searches = 0
+    for index, neighbour in enumerate(neighbours.rows[:_PROOFS]):
         premises = cited.premises[cited.start[index] : cited.start[index + 1]]
         swaps = swaps_between(tree_of(rows.statement, rows.statement_start, neighbour), goal)
         limit = min(_MAX_SEARCHES, searches + _MAX_PER_PROOF)
@@ -116,9 +115,10 @@ def analogues(
             if not swap_symbols(swaps, tree):
                 continue
             searches += 1
-            bag = bag_of_statement(found[: features.statement_features(tree, found)])
+            bag = bag_of_statement(tree, LEMMA_FEATURES)
             slots, worth = slots_of_bag(bag, seen, 0.0)
-            near = _shortlist(rows, seen, scan(postings, seen, slots, worth, budget, scratch))
+            sharing = scan(postings, seen, slots, worth, _POSTINGS_BUDGET, scratch)
+            near = _shortlist(rows, seen, sharing)
             for at, cosine in enumerate(similarities(rows, seen, bag, near)[0]):
                 if near[at] != premise:
                     members[count], amounts[count] = near[at], neighbours.values[index] * cosine**6

@@ -11,6 +11,8 @@ from daps.library.postings import Rows
 
 # What only a statement's context has counts this much, against 1 for what its conclusion has.
 CONTEXT_WEIGHT = 0.6
+# So many features are enough to search for the likes of a lemma.
+LEMMA_FEATURES = 256
 
 
 class Bag(NamedTuple):
@@ -32,6 +34,11 @@ def logarithm(value: float) -> float:
     square = ratio * ratio
     series = single(2 / 3) + square * (single(2 / 5) + square * single(2 / 7))
     return single(np.int32(power)) * single(0.6931471806) + ratio * (single(2) + square * series)  # type: ignore[return-value]
+
+
+@jit
+def log1p(value: float) -> float:
+    return np.float64(logarithm(np.float32(value) + np.float32(1)))  # type: ignore[arg-type]
 
 
 @jit
@@ -66,8 +73,10 @@ def new_bag(room: int) -> Bag:
 
 
 @jit
-def bag_of_statement(found: Array) -> Bag:
+def bag_of_statement(tree: Array, most: int) -> Bag:
     """What the conclusion has counts more than what only the context has."""
+    found = np.empty(most, np.uint32)
+    found = found[: features.statement_features(tree, found)]
     bag = new_bag(2 * len(found))
     for feature in found:
         place = place_of(bag.features, feature)
@@ -81,7 +90,9 @@ def bag_of_statement(found: Array) -> Bag:
 def bag_of_lemmas(rows: Rows, members: Array, shares: Array, base: Bag) -> Bag:
     """`base`, and each feature of the `members` with the chance that a member brings it."""
     start, all_features = rows.features_start, rows.features
-    room = int(np.count_nonzero(base.features))
+    room = 0
+    for feature in base.features:
+        room += feature > 0
     for row in members:
         room += start[row + 1] - start[row]
     bag = new_bag(room // 2 + 1)

@@ -76,10 +76,10 @@ def _votes(ranking: Ranking, stated: Array, named: Array, rarity: Array) -> list
 
     def among(members: Array, weights: Array, count: int) -> Scores:
         best = evidence.best(Scores(members, weights), count)
-        return votes(dependencies_of(rows, best.rows), best.values, scratch)
+        return votes(dependencies_of(rows, best.rows), best.values, scratch, 0.0)
 
     near, cosines = evidence.neighbours
-    latest = evidence.view.file[::-1][:64].copy()
+    latest = evidence.latest[:64]
     likely, chances = ranking.candidates[ranking.order[:_LIKELY]], ranking.probabilities[:_LIKELY]
     pool = np.unique(np.concatenate([near, latest, likely]))
     cited, wanted = dependencies_of(rows, pool), np.zeros(len(named), np.float32)
@@ -88,7 +88,7 @@ def _votes(ranking: Ranking, stated: Array, named: Array, rarity: Array) -> list
     as_stated = _overlaps(cited, wanted, rarity)
     wanted[rows.name_number[likely]] += 4 * chances * rarity[rows.name_number[likely]]
     as_proved = _overlaps(cited, wanted, rarity)
-    likeness = search.look_up(evidence.sources["similar"], pool, evidence.scratch)
+    likeness = search.look_up(evidence.sources.similar, pool, evidence.scratch)
     definitions = named[stated][named[stated] >= 0]
     return [
         *(among(near, cosines**power, count) for power, count in ((3, 4), (3, 32), (2, 512))),

@@ -12,18 +12,22 @@ import numpy as np
 from daps.jit import Array, jit
 from daps.library import features
 from daps.library.features import HYPOTHESIS, LEFT, RIGHT, SLOT_SHIFT, kind_of
+from daps.library.postings import Rows
 from daps.library.view import Seen
 from daps.rank import search
-from daps.rank.bags import Bag, new_bag, place_of, rarity
+from daps.rank.bags import Bag, log1p, new_bag, place_of, rarity
+from daps.rank.evidence import Evidence
 from daps.rank.overlaps import Profiles
-from daps.rank.search import Citations, Scores
-from daps.rank.sources import Evidence
+from daps.rank.search import Citations, Scores, joined
+from daps.rank.sorting import descending
 
 # Per group (statement features, name pieces, proofs): how many hubs, and links from a candidate.
 HUB_COUNTS = (255, 127, 191)
 LINK_COUNTS = (20, 8, 12)
 HUB_COLUMNS = 5
 _PROOFS_FROM_FILE = 32
+# The first so many candidates decide which features are hubs.
+_SHARING = 320
 _HUB_GROUPS, _LINK_GROUPS = (
     [slice(*ends) for ends in pairwise(accumulate(counts, initial=0))]
     for counts in (HUB_COUNTS, LINK_COUNTS)
@@ -94,37 +98,70 @@ def _link_proofs(cited: Citations, places: Array, own_places: Array, links: Arra
                 counts[place] += 1
 
 
+@jit
+def _connect_features(
+    lemmas: Profiles,
+    first: Array,
+    stop: Array,
+    values: Array,
+    seen: Seen,
+    bags: tuple[Bag, Bag],
+    links: Array,
+    hubs: Array,
+) -> None:
+    keys = _shared_features(lemmas.features, first, stop, values, seen)
+    order = descending(keys, len(hubs))
+    chosen = np.empty(len(order), np.uint32)
+    for at, place in enumerate(order):
+        chosen[at] = keys[place]
+    _link_features(lemmas.features, first, stop, chosen, links)
+    _describe_features(chosen, seen, bags[0], bags[1], hubs)
+
+
+@jit
+def _connect_proofs(
+    rows: Rows,
+    seen: Seen,
+    near: Array,
+    latest: Array,
+    similar: Scores,
+    members: Array,
+    scratch: Array,
+    links: Array,
+    hubs: Array,
+) -> None:
+    pool = joined(joined(near[:24], latest[:_PROOFS_FROM_FILE]), near[24:])
+    proofs = search.distinct(pool, scratch)[: len(hubs)]
+    cited = search.citations(rows, seen, proofs)
+    numbered = Scores(members, np.empty(len(members), np.float32))
+    for at in range(len(members)):
+        numbered.values[at] = at + 1
+    places = search.look_up(numbered, cited.premises, scratch)
+    _link_proofs(cited, places, search.look_up(numbered, proofs, scratch), links)
+    cosines, highest = search.look_up(similar, proofs, scratch), 1e-6
+    for cosine in cosines:
+        highest = max(highest, cosine)
+    for at, cosine in enumerate(cosines):
+        recency = seen.recency[proofs[at]]
+        hubs[at, 0] = cosine
+        hubs[at, 1] = (cosine / highest) ** 2
+        hubs[at, 2] = (recency > 0) / np.sqrt(max(recency, 1))
+        hubs[at, 3] = recency > 0
+        hubs[at, 4] = log1p(cited.start[at + 1] - cited.start[at]) / 2
+
+
 def connect(
     evidence: Evidence, candidates: Scores, lemmas: Profiles, links: Array, hubs: Array
 ) -> None:
     """Fills in the hubs' columns, and the candidates' links: a group's hubs count from 1."""
-    view, rows, scratch = evidence.view, evidence.view.store.rows, evidence.scratch
-    group_links = [links[:, part] for part in _LINK_GROUPS]
-    group_hubs = [hubs[part] for part in _HUB_GROUPS]
-    names = lemmas.start[:-1] + rows.size[candidates.rows]
-    for group, runs in enumerate([(lemmas.start[:-1], names), (names, lemmas.start[1:])]):
-        keys = _shared_features(lemmas.features, *runs, candidates.values[:320], view.seen)
-        chosen = np.sort(keys)[::-1][: HUB_COUNTS[group]].astype(np.uint32)
-        _link_features(lemmas.features, *runs, chosen, group_links[group])
-        _describe_features(chosen, view.seen, evidence.bag, evidence.expected, group_hubs[group])
-
-    near = evidence.neighbours.rows
-    pool = np.concatenate([near[:24], view.file[::-1][:_PROOFS_FROM_FILE], near[24:]])
-    proofs = search.tally(pool, np.ones(len(pool), np.float32), scratch).rows[: HUB_COUNTS[2]]
-    cited = search.citations(rows, view.seen, proofs)
-    numbered = Scores(candidates.rows, np.arange(1, len(candidates.rows) + 1, dtype=np.float32))
-    places = search.look_up(numbered, cited.premises, scratch)
-    _link_proofs(cited, places, search.look_up(numbered, proofs, scratch), group_links[2])
-    cosines, recency = (
-        search.look_up(evidence.sources["similar"], proofs, scratch),
-        view.seen.recency[proofs],
+    rows, seen, (members, values) = evidence.view.store.rows, evidence.view.seen, candidates
+    of_statements, of_names, of_proofs = (
+        (links[:, link_part], hubs[hub_part])
+        for link_part, hub_part in zip(_LINK_GROUPS, _HUB_GROUPS, strict=True)
     )
-    group_hubs[2][: len(proofs)] = np.column_stack(
-        [
-            cosines,
-            (cosines / cosines.max(initial=1e-6)) ** 2,
-            (recency > 0) / np.sqrt(recency.clip(min=1)),
-            recency > 0,
-            np.log1p(np.diff(cited.start)) / 2,
-        ]
-    )
+    first, stop, bags = lemmas.start[:-1], lemmas.start[1:], (evidence.bag, evidence.expected)
+    names = first + rows.size[members]
+    _connect_features(lemmas, first, names, values[:_SHARING], seen, bags, *of_statements)
+    _connect_features(lemmas, names, stop, values[:_SHARING], seen, bags, *of_names)
+    proofs = evidence.neighbours.rows, evidence.latest, evidence.sources.similar
+    _connect_proofs(rows, seen, *proofs, members, evidence.scratch, *of_proofs)

@@ -5,21 +5,27 @@ from typing import NamedTuple
 import numpy as np
 
 from daps.jit import Array, jit
-from daps.library import lemmas, terms
-from daps.library.features import SLOTS
-from daps.library.postings import USE_SLOTS
+from daps.library.view import Seen
 from daps.rank import hubs, search
+from daps.rank.bags import Bag, log1p
 from daps.rank.beside import beside
-from daps.rank.matching import MATCH_COLUMNS, matches
+from daps.rank.circumstances import CIRCUMSTANCE_COLUMNS, note_circumstances
+from daps.rank.evidence import CANDIDATES, Evidence, Sources
+from daps.rank.matching import MATCH_COLUMNS, note_matches
 from daps.rank.overlaps import COVERAGE_COLUMNS, Profiles, coverage, profiles
-from daps.rank.search import Scores
-from daps.rank.sources import CANDIDATES, SOURCE_WEIGHTS, Evidence
+from daps.rank.search import Citations, Scores
 
-_SCORES = len(SOURCE_WEIGHTS) + 4
+_SOURCES = len(Sources._fields)
+_SCORES = _SOURCES + 4
+_SIMILAR, _COVERED, _EXPECTED, _UNFOLDED = map(
+    Sources._fields.index, ("similar", "covered", "expected", "unfolded")
+)
 # The last columns come from the encoders, and are zero where those have nothing to say.
 HAS_COSINE, COSINE, HAS_NEIGHBOURHOOD, NEIGHBOURHOOD = range(-4, 0)
-_FROM_STATEMENTS = 1 + MATCH_COLUMNS + 3 * COVERAGE_COLUMNS
-COLUMNS = _FROM_STATEMENTS + 2 * _SCORES + 21 - HAS_COSINE
+_FIRST_COVERAGE = 1 + MATCH_COLUMNS
+_FIRST_SCORE = _FIRST_COVERAGE + 3 * COVERAGE_COLUMNS
+_FIRST_CIRCUMSTANCE = _FIRST_SCORE + 2 * _SCORES
+COLUMNS = _FIRST_CIRCUMSTANCE + CIRCUMSTANCE_COLUMNS - HAS_COSINE
 
 
 class Inputs(NamedTuple):
@@ -31,88 +37,57 @@ class Inputs(NamedTuple):
 
     @property
     def matches(self) -> Array:
-        return self.columns[:, 1 : 1 + MATCH_COLUMNS]
+        return self.columns[:, 1:_FIRST_COVERAGE]
 
 
 @jit
-def _group_shares(groups: Array, weights: Array) -> Array:
-    """For each member, the weight of the others in its group."""
-    size, total = 4 * len(groups) + 1, 1e-9
-    named, sums = np.zeros(size, np.int64), np.zeros(size)
-    places, shares = np.empty(len(groups), np.int64), np.empty(len(groups), np.float32)
-    for at, group in enumerate(groups):
-        place = group % size
-        while named[place] and named[place] != group + 1:
-            place = (place + 1) % size
-        named[place], places[at] = group + 1, place
-        sums[place] += weights[at]
-        total += weights[at]
-    for at, place in enumerate(places):
-        shares[at] = np.sqrt(max(sums[place] - weights[at], 0) / total)
-    return shares
+def _note_score(values: Array, number: int, columns: Array) -> None:
+    """Each score is given on a log scale, and relative to the best in the group."""
+    highest, scaled = np.float32(1e-9), np.empty(len(values), np.float32)
+    for value in values:
+        highest = max(highest, value)
+    for at in range(len(values)):
+        scaled[at] = log1p(np.float32(300) * values[at])
+    for at in range(len(values)):
+        columns[at, _FIRST_SCORE + number] = scaled[at] * np.float32(1 / 3)
+        columns[at, _FIRST_SCORE + _SCORES + number] = values[at] / highest
 
 
-def _log1p(values: Array) -> Array:
-    """NumPy has vector code for `log`, and on most processors none for `log1p`."""
-    logarithms: Array = np.log(values.astype(np.float32) + 1)
-    return logarithms
-
-
-def _scores(evidence: Evidence, candidates: Scores, profiled: Profiles, out: Array) -> Array:
-    """Each source's score, and four more. On the way, the bags' coverage goes to `out`."""
-    members, scratch = candidates.rows, evidence.scratch
-    (similar, covered), (like_expected, expected), (like_unfolded, unfolded) = (
-        coverage(profiled, evidence.view.seen, bag, out[:, place * COVERAGE_COLUMNS :])
-        for place, bag in enumerate((evidence.bag, evidence.expected, evidence.unfolded))
-    )
-    # These sources scored only their own shortlists.
-    anew = {"similar": similar, "covered": covered, "expected": expected, "unfolded": unfolded}
-    by_source = [
-        anew[name] if name in anew else search.look_up(evidence.sources[name], members, scratch)
-        for name in SOURCE_WEIGHTS
-    ]
-    cosines = np.concatenate([np.zeros(1, np.float32), evidence.neighbours.values])
-    nearest_user = cosines[search.first_users(evidence.cited, members, scratch)]
-    return np.array([*by_source, like_unfolded, like_expected, nearest_user, candidates.values])
-
-
-def _circumstances(evidence: Evidence, candidates: Scores) -> list[Array | float]:
-    """Where a candidate stands and how it is used, then a few facts about the goal."""
-    view, members = evidence.view, candidates.rows
-    assert view.imported
-    rows, seen = view.store.rows, view.seen
-    recency, flags, namespace = seen.recency[members], rows.flags[members], rows.namespace[members]
-    shard = np.where(recency > 0, 0, rows.shard[members])
-    users = seen.frequency[SLOTS + rows.name_number[members] % USE_SLOTS]
-    near, cosines = evidence.neighbours
-    near_votes = search.look_up(evidence.sources["votes_all"], members, evidence.scratch)
-    cited, weights = search.citations(rows, seen, members).start, candidates.values**2
-    latest = rows.namespace[view.file[-8:]]
-    target = terms.conclusion_of(evidence.tree, 0)
-    nearby_uses = view.imported.nearby_uses.take(rows.name_number[members], mode="clip")
-    return [
-        flags & lemmas.SIMP > 0,
-        flags & lemmas.PRIVATE > 0,
-        _log1p(users) / 3,
-        users == 0,
-        _log1p(1000 * near_votes / (users + 1)) / 2,
-        _log1p(cited[1:] - cited[:-1]) / 2,
-        np.log(rows.size[members]) / 3,
-        recency > 0,
-        _log1p(recency) / 3,
-        _log1p(view.imported.distance[shard]),
-        view.imported.kinship[shard] / 2,
-        _group_shares(shard.astype(np.uint32), weights),
-        _group_shares(namespace, weights),
-        (latest[:, None] == namespace).sum(axis=0, dtype=np.uint8) / 8,
-        (rows.namespace[near[:8], None] == namespace).sum(axis=0, dtype=np.uint8) / 8,
-        np.log1p(len(view.file)) / 3,
-        cosines[:1].sum(),
-        np.log(len(evidence.tree) - target) / 3,
-        np.log1p(target) / 3,
-        evidence.tree[target, terms.SYMBOL] & terms.TAG_MASK == terms.EQUATION,
-        _log1p(nearby_uses * (recency == 0) / 8) / 3,
-    ]
+@jit
+def _note_scores(
+    profiled: Profiles,
+    seen: Seen,
+    bags: tuple[Bag, Bag, Bag],
+    sources: Sources[Scores],
+    neighbours: Scores,
+    cited: Citations,
+    candidates: Scores,
+    scratch: Array,
+    columns: Array,
+) -> None:
+    """The coverage by the goal's, the expected and the unfolded bag, and then the scores."""
+    members, out = candidates.rows, columns[:, _FIRST_COVERAGE:]
+    similar, covered = coverage(profiled, seen, bags[0], out)
+    like_expected, expected = coverage(profiled, seen, bags[1], out[:, COVERAGE_COLUMNS:])
+    like_unfolded, unfolded = coverage(profiled, seen, bags[2], out[:, 2 * COVERAGE_COLUMNS :])
+    for number, source in enumerate(sources):
+        # These sources scored only their own shortlists.
+        if number not in (_SIMILAR, _COVERED, _EXPECTED, _UNFOLDED):
+            _note_score(search.look_up(source, members, scratch), number, columns)
+    nearest_user = np.empty(len(members), np.float32)
+    for at, user in enumerate(search.first_users(cited, members, scratch)):
+        nearest_user[at] = neighbours.values[user - 1] if user else 0
+    for number, values in (
+        (_SIMILAR, similar),
+        (_COVERED, covered),
+        (_EXPECTED, expected),
+        (_UNFOLDED, unfolded),
+        (_SOURCES, like_unfolded),
+        (_SOURCES + 1, like_expected),
+        (_SOURCES + 2, nearest_user),
+        (_SOURCES + 3, candidates.values),
+    ):
+        _note_score(values, number, columns)
 
 
 def note_neighbourhoods(columns: Array, scores: Array) -> None:
@@ -134,18 +109,24 @@ def empty_inputs() -> Inputs:
 
 def note_evidence(evidence: Evidence, candidates: Scores, inputs: Inputs) -> None:
     """Enters how the candidates fit the goal, what the sources said, and what joins them."""
-    rows, seen, members = evidence.view.store.rows, evidence.view.seen, candidates.rows
-    columns = inputs.columns[: len(members)]
-    with beside(lambda: matches(rows, evidence.tree, members)) as matched:
+    view, members, scratch = evidence.view, candidates.rows, evidence.scratch
+    rows, seen, imported, columns = view.store.rows, view.seen, view.imported, inputs.columns
+    assert imported
+    imports = imported.distance, imported.kinship, imported.nearby_uses
+    goal, neighbours, sources = evidence.tree, evidence.neighbours, evidence.sources
+    near_votes = search.look_up(sources.votes_all, members, scratch)
+
+    def note_without_scratch() -> None:
+        note_matches(rows, goal, members, inputs.matches)
+        out = columns[:, _FIRST_CIRCUMSTANCE:]
+        note_circumstances(
+            rows, seen, imports, view.file, goal, neighbours, candidates, near_votes, out
+        )
+
+    with beside(note_without_scratch) as noted:
         profiled = profiles(rows, seen, members, True)
-        scores = _scores(evidence, candidates, profiled, inputs.columns[:, 1 + MATCH_COLUMNS :])
-        columns[:, 0], inputs.matches[: len(members)] = 1, matched()
-    lines = np.empty((COLUMNS + HAS_COSINE - _FROM_STATEMENTS, len(members)), np.float32)
-    # Each score is given on a log scale, and relative to the best in the group.
-    lines[:_SCORES] = _log1p(300 * scores) / 3
-    lines[_SCORES : 2 * _SCORES] = scores / scores.max(axis=1, initial=1e-9, keepdims=True)
-    circumstances = _circumstances(evidence, candidates)
-    for line, values in zip(lines[2 * _SCORES :], circumstances, strict=True):
-        line[:] = values
-    columns[:, _FROM_STATEMENTS:HAS_COSINE] = lines.T
-    hubs.connect(evidence, candidates, profiled, inputs.links, inputs.hubs)
+        bags, cited = (evidence.bag, evidence.expected, evidence.unfolded), evidence.cited
+        _note_scores(profiled, seen, bags, sources, neighbours, cited, candidates, scratch, columns)
+        hubs.connect(evidence, candidates, profiled, inputs.links, inputs.hubs)
+        columns[: len(members), 0] = 1
+        noted()

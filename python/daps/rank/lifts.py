@@ -7,8 +7,8 @@ import numpy as np
 from daps.jit import Array
 from daps.library.view import LOGIC
 from daps.rank import search
+from daps.rank.evidence import CANDIDATES, Evidence
 from daps.rank.search import NO_SCORES, Scores
-from daps.rank.sources import CANDIDATES, Evidence
 
 # A lemma with all the words of a hint has its odds raised by e to this power.
 FULL_LIFT = 14.0
@@ -35,7 +35,7 @@ def with_lifted(evidence: Evidence, candidates: Scores, lifted: Scores) -> Score
     """The candidates, whose last give way to lifted lemmas. Pure logic is welcome."""
     members, gains = (part[evidence.view.seen.state[lifted.rows] >= LOGIC] for part in lifted)
     # Many lemmas may have a hint's words; those like the goal go first.
-    likeness = search.look_up(evidence.sources["similar"], members, evidence.scratch)
+    likeness = search.look_up(evidence.sources.similar, members, evidence.scratch)
     wanted = evidence.best(Scores(members, gains / FULL_LIFT + likeness / 2), _LIFTED_CANDIDATES)
     kept = candidates.rows[: CANDIDATES - _LIFTED_CANDIDATES]
     members = np.concatenate([kept, np.setdiff1d(wanted.rows, kept, assume_unique=True)])

@@ -115,9 +115,8 @@ def _take_tree(forest: Array, first: int) -> Array:
 
 
 @jit
-def matches(rows: Rows, goal: Array, members: Array) -> Array:
-    """The `MATCH_COLUMNS` of each member."""
-    out = np.zeros((len(members), MATCH_COLUMNS), np.float32)
+def note_matches(rows: Rows, goal: Array, members: Array, out: Array) -> None:
+    """Writes the `MATCH_COLUMNS` of each member over zeros."""
     hashes, symbols, target = (
         subterm_hashes(goal),
         goal[:, SYMBOL].copy(),
@@ -163,4 +162,3 @@ def matches(rows: Rows, goal: Array, members: Array) -> Array:
             out[index, IS_EQUATION] = 1
             out[index, LEFT_IS_VARIABLE] = tree[left, SYMBOL] == terms.VAR
             out[index, SIDES_ARE_ALIKE] = tree[left, SYMBOL] == tree[right, SYMBOL]
-    return out

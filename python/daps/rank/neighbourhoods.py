@@ -8,7 +8,7 @@ from daps.jit import Array, jit
 from daps.library import lemmas
 from daps.library.postings import Postings, Rows, rows_in_slot, use_slot
 from daps.library.view import EXAMPLE, Seen
-from daps.rank.sources import Evidence
+from daps.rank.evidence import Evidence
 
 # Edge types: to a theorem whose proof uses a node, to a lemma that it uses, to its definitions.
 USED_BY, DEPENDS_ON, USES_DEFINITION = range(3)
@@ -103,6 +103,6 @@ def neighbourhoods(evidence: Evidence, centres: Array) -> Neighbourhoods:
     """Where a node has many neighbours, those that are like the goal or in it are taken."""
     view = evidence.view
     affinity = np.zeros(len(view.store), np.float32)
-    for members, values in (evidence.sources["similar"], evidence.definitions):
+    for members, values in (evidence.sources.similar, evidence.definitions):
         affinity[members] = values
     return _walk(view.store.rows, view.store.postings, view.seen, centres[:CENTRES], affinity)

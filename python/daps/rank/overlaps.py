@@ -134,7 +134,7 @@ def _similarities(totals: Array, sums: Array, seen: Seen, bag: Bag) -> tuple[Arr
 @jit
 def similarities(rows: Rows, seen: Seen, bag: Bag, members: Array) -> tuple[Array, Array]:
     """For each member, its cosine with the bag, and how well the bag covers one of its sides."""
-    lemmas = profiles(rows, seen, members, np.bool_(False))  # type: ignore[arg-type]
+    lemmas = profiles(rows, seen, members, False)
     return _similarities(lemmas.totals, _overlap(lemmas, bag)[1], seen, bag)
 
 

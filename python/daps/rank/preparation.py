@@ -6,8 +6,8 @@ import numpy as np
 
 from daps.jit import Array
 from daps.library.view import View
-from daps.rank.beside import beside
 from daps.rank.dense import DenseIndex
+from daps.rank.evidence import CANDIDATES, Evidence
 from daps.rank.inputs import (
     COSINE,
     HAS_COSINE,
@@ -19,16 +19,13 @@ from daps.rank.inputs import (
 from daps.rank.lifts import NO_LIFTS, Lifts, with_lifted
 from daps.rank.model import Network
 from daps.rank.neighbourhoods import CENTRES, neighbourhoods
-from daps.rank.search import NO_SCORES
-from daps.rank.sources import CANDIDATES, Evidence, complete, gather
+from daps.rank.sources import gather
 
 
 class Prepared(NamedTuple):
     evidence: Evidence
     candidates: Array
     inputs: Inputs
-    # The goal's vector, if there is an encoder.
-    vector: Array | None
 
 
 def neighbourhood_scores(
@@ -46,11 +43,8 @@ def prepare(
     lifts: Lifts = NO_LIFTS,
 ) -> Prepared:
     """The columns of an encoder that is not given stay zero."""
-    with beside(lambda: dense.search(view, tree) if dense else (None, NO_SCORES)) as searched:
-        evidence = gather(view, tree)
-        vector, hits = searched()
-    complete(evidence, hits)
-    candidates = evidence.fuse(CANDIDATES)
+    evidence = gather(view, tree, dense)
+    candidates, vector = evidence.fuse(CANDIDATES), evidence.vector
     if lifts is not NO_LIFTS and len((lifted := lifts.total(evidence.scratch)).rows):
         candidates = with_lifted(evidence, candidates, lifted)
     members, inputs = candidates.rows, empty_inputs()
@@ -61,4 +55,4 @@ def prepare(
         if neighbourhood:
             scores = neighbourhood_scores(neighbourhood, evidence, members, dense, vector)
             note_neighbourhoods(inputs.columns, scores)
-    return Prepared(evidence, members, inputs, vector)
+    return Prepared(evidence, members, inputs)

@@ -11,12 +11,12 @@ from daps.library import terms
 from daps.library.view import LOGIC, View
 from daps.rank import reasons, search
 from daps.rank.dense import DenseIndex
+from daps.rank.evidence import CANDIDATES, Evidence
 from daps.rank.inputs import Inputs
 from daps.rank.lifts import NO_LIFTS, Lifts, raised
 from daps.rank.model import Model
 from daps.rank.preparation import prepare
 from daps.rank.search import Scores
-from daps.rank.sources import CANDIDATES, Evidence
 from daps.rank.termination import terminating
 
 
@@ -61,7 +61,7 @@ class Ranking:
         usable[self.candidates] = False
         members = np.flatnonzero(usable)
         scores = Scores(
-            members, search.look_up(evidence.sources["similar"], members, evidence.scratch)
+            members, search.look_up(evidence.sources.similar, members, evidence.scratch)
         )
         looked_at = count
         while True:
@@ -115,7 +115,7 @@ class Ranker:
         caller: str = "",
     ) -> Ranking:
         """Without `dense`, as while its vectors are being made, it ranks by the rest."""
-        evidence, candidates, inputs, _ = prepare(view, tree, dense, self.neighbourhood, lifts)
+        evidence, candidates, inputs = prepare(view, tree, dense, self.neighbourhood, lifts)
         assert self._final
         log_odds = self._final(*(values[None] for values in inputs))[0, : len(candidates)]
         log_odds = log_odds.astype(np.float64)

@@ -2,62 +2,94 @@
 
 import numpy as np
 
-from daps.jit import Array
-from daps.rank import matching, search
+from daps.jit import Array, jit
+from daps.library.postings import Rows
+from daps.library.view import Seen
+from daps.rank import matching
+from daps.rank.evidence import Evidence, Sources
 from daps.rank.lifts import FULL_LIFT, Lifts
-from daps.rank.sources import Evidence
+from daps.rank.search import Scores, citations, first_users, look_up
 
 TAIL_REASON = "also in scope"
 _SIMILAR_ENOUGH = 0.25
+_WITNESSES = 64
+# In the order of the tests in `_choose`.
+_REASONS = (
+    "the blueprint uses it",
+    "earlier in this file",
+    "fits the hint",
+    "used by the similar",
+    "used above by",
+    "its conclusion has the form of the goal",
+    "its left side is in the goal",
+    "its right side is in the goal",
+    "like a lemma that a similar proof uses",
+    "its statement is like the goal",
+    "fits the goal once unfolded",
+    "used in related proofs",
+    "fits the blueprint",
+    "related to the likely premises",
+)
+_BY_SIMILAR, _BY_EARLIER = map(_REASONS.index, ("used by the similar", "used above by"))
+
+
+@jit
+def _choose(
+    rows: Rows,
+    seen: Seen,
+    sources: Sources[Scores],
+    lifts: Lifts,
+    near: Array,
+    latest: Array,
+    members: Array,
+    matches: Array,
+    scratch: Array,
+) -> tuple[Array, Array]:
+    """For each member the first reason that applies, and its witness."""
+    similar_user = first_users(citations(rows, seen, near), members, scratch)
+    earlier_user = first_users(citations(rows, seen, latest), members, scratch)
+    hinted = look_up(lifts.hinted, members, scratch)
+    planned = look_up(lifts.planned, members, scratch)
+    described = look_up(lifts.described, members, scratch)
+    analogy = look_up(sources.analogy, members, scratch)
+    similar = look_up(sources.similar, members, scratch)
+    unfolded = look_up(sources.unfolded, members, scratch)
+    in_definitions = look_up(sources.in_definitions, members, scratch)
+    voted = look_up(sources.votes_all, members, scratch)
+    together = look_up(sources.used_together, members, scratch)
+    chosen, witnesses = np.zeros(len(members), np.int64), np.full(len(members), -1)
+    for at, match in enumerate(matches):
+        applies = (
+            planned[at] > 0,
+            seen.recency[members[at]] > 0,
+            hinted[at] > FULL_LIFT / 2,
+            similar_user[at] > 0,
+            earlier_user[at] > 0,
+            match[matching.CLOSES_GOAL] > 1.5 and match[matching.CONCLUSION_MATCH] > 1,
+            match[matching.IS_EQUATION] > 0 and match[matching.LEFT_MATCH] > 0,
+            match[matching.IS_EQUATION] > 0 and match[matching.RIGHT_MATCH] > 0,
+            analogy[at] > 0.1,
+            similar[at] >= _SIMILAR_ENOUGH,
+            unfolded[at] + in_definitions[at] > 0.3,
+            voted[at] + together[at] > 0,
+            described[at] > 0,
+            True,
+        )
+        while not applies[chosen[at]]:
+            chosen[at] += 1
+        if chosen[at] == _BY_SIMILAR:
+            witnesses[at] = near[similar_user[at] - 1]
+        elif chosen[at] == _BY_EARLIER:
+            witnesses[at] = latest[earlier_user[at] - 1]
+    return chosen, witnesses
 
 
 def explain(
     evidence: Evidence, lifts: Lifts, members: Array, matches: Array
 ) -> tuple[list[str], list[int]]:
     """For each candidate a reason, and the row of the theorem that the reason ends with, or -1."""
-    view, scratch = evidence.view, evidence.scratch
-
-    def source(name: str) -> Array:
-        return search.look_up(evidence.sources[name], members, scratch)
-
-    def first_user(proofs: Array) -> Array:
-        cited = search.citations(view.store.rows, view.seen, proofs)
-        return np.concatenate([[-1], proofs])[search.first_users(cited, members, scratch)]
-
-    near, cosines = (part[:64] for part in evidence.neighbours)
-    similar_user = first_user(near[cosines >= _SIMILAR_ENOUGH])
-    earlier_user = first_user(view.file[::-1][:64].copy())
-    nobody = np.full(len(members), -1)
-    rewrites = matches[:, matching.IS_EQUATION] > 0
-    choices = [
-        (search.look_up(lifts.planned, members, scratch) > 0, "the blueprint uses it", nobody),
-        (view.seen.recency[members] > 0, "earlier in this file", nobody),
-        (search.look_up(lifts.hinted, members, scratch) > FULL_LIFT / 2, "fits the hint", nobody),
-        (similar_user >= 0, "used by the similar", similar_user),
-        (earlier_user >= 0, "used above by", earlier_user),
-        (
-            (matches[:, matching.CLOSES_GOAL] > 1.5) & (matches[:, matching.CONCLUSION_MATCH] > 1),
-            "its conclusion has the form of the goal",
-            nobody,
-        ),
-        (rewrites & (matches[:, matching.LEFT_MATCH] > 0), "its left side is in the goal", nobody),
-        (
-            rewrites & (matches[:, matching.RIGHT_MATCH] > 0),
-            "its right side is in the goal",
-            nobody,
-        ),
-        (source("analogy") > 0.1, "like a lemma that a similar proof uses", nobody),
-        (source("similar") >= _SIMILAR_ENOUGH, "its statement is like the goal", nobody),
-        (
-            source("unfolded") + source("in_definitions") > 0.3,
-            "fits the goal once unfolded",
-            nobody,
-        ),
-        (source("votes_all") + source("used_together") > 0, "used in related proofs", nobody),
-        (search.look_up(lifts.described, members, scratch) > 0, "fits the blueprint", nobody),
-        (nobody < 0, "related to the likely premises", nobody),
-    ]
-    applies, texts, witnesses = zip(*choices, strict=True)
-    first = np.array(applies).argmax(axis=0)
-    witness = np.array(witnesses)[first, np.arange(len(members))]
-    return [texts[choice] for choice in first.tolist()], witness.tolist()
+    view, (near, cosines) = evidence.view, evidence.neighbours
+    proofs = near[cosines >= _SIMILAR_ENOUGH][:_WITNESSES], evidence.latest[:_WITNESSES]
+    known = view.store.rows, view.seen, evidence.sources, lifts
+    chosen, witnesses = _choose(*known, *proofs, members, matches, evidence.scratch)
+    return [_REASONS[reason] for reason in chosen.tolist()], witnesses.tolist()

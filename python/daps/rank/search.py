@@ -31,7 +31,9 @@ NO_SCORES = Scores(np.zeros(0, np.int64), np.zeros(0, np.float32))
 
 
 @jit
-def _best(members: Array, values: Array, count: int, name_hash: Array) -> tuple[Array, Array]:
+def highest(scores: Scores, count: int, name_hash: Array) -> Scores:
+    """The `count` highest of non-negative single floats, best first."""
+    members, values = scores
     # Floats that are not negative have the order of their bits.
     bits, bar = values.view(np.int32), 0
     if len(bits) > 3 * count:
@@ -59,13 +61,31 @@ def _best(members: Array, values: Array, count: int, name_hash: Array) -> tuple[
     ordered = np.empty(len(order), np.float32)
     for at, place in enumerate(order):
         order[at], ordered[at] = members[places[place]], values[places[place]]
-    return order, ordered
+    return Scores(order, ordered)
 
 
 def best(scores: Scores, count: int, rows: Rows) -> Scores:
-    """The `count` highest of non-negative scores, best first."""
+    """`highest`, for floats of any width."""
     values = scores.values.astype(np.float32, copy=False)
-    return Scores(*_best(scores.rows, values, count, rows.name_hash))
+    return highest(Scores(scores.rows, values), count, rows.name_hash)
+
+
+@jit
+def joined(first: Array, second: Array) -> Array:
+    """`np.concatenate` is slow to compile."""
+    both = np.empty(len(first) + len(second), first.dtype)
+    for at in range(len(both)):
+        both[at] = first[at] if at < len(first) else second[at - len(first)]
+    return both
+
+
+@jit
+def powers(values: Array, power: int) -> Array:
+    out = np.ones(len(values), np.float32)
+    for _ in range(power):
+        for at in range(len(out)):
+            out[at] *= values[at]
+    return out
 
 
 @jit
@@ -112,6 +132,7 @@ def scan(
         if not frequency[slot] or spent + frequency[slot] > budget:
             continue
         spent += frequency[slot]
+        # A slice of the table would cost a reference count for each slot.
         found = rows_in_slot(postings, slot) if chain_head[slot] else table
         first, stop = (0, len(found)) if chain_head[slot] else (start[slot], start[slot + 1])
         for at in range(np.uint64(first), np.uint64(stop)):
@@ -133,14 +154,14 @@ def _drain(touched: Array, scratch: Array) -> Scores:
 
 
 @jit
-def for_size(found: Scores, size: Array, offset: float, by_root: bool) -> Array:
-    """The values over their rows' sizes plus `offset`, or over the roots of those."""
-    values = np.empty(len(found.rows), np.float32)
+def best_for_size(rows: Rows, found: Scores, count: int, offset: float, by_root: bool) -> Array:
+    """The best by value over the row's size plus `offset`, or over the root of that."""
+    values, size = np.empty(len(found.rows), np.float32), rows.size
     for at, row in enumerate(found.rows):
         values[at] = size[row] + np.float32(offset)
     for at in range(len(values)):
         values[at] = found.values[at] / (np.sqrt(values[at]) if by_root else values[at])
-    return values
+    return highest(Scores(found.rows, values), count, rows.name_hash).rows
 
 
 @jit
@@ -153,6 +174,12 @@ def tally(members: Array, amounts: Array, scratch: Array) -> Scores:
         count += scratch[row] == 0
         scratch[row] += max(amounts[at], 1e-9)
     return _drain(touched[:count], scratch)
+
+
+@jit
+def distinct(members: Array, scratch: Array) -> Array:
+    """In the order in which they first occur."""
+    return tally(members, np.ones(len(members), np.float32), scratch).rows
 
 
 @jit
@@ -208,7 +235,8 @@ def first_users(cited: Citations, wanted: Array, scratch: Array) -> Array:
 
 
 @jit
-def _votes(cited: Citations, weights: Array, scratch: Array, damping: float) -> Scores:
+def votes(cited: Citations, weights: Array, scratch: Array, damping: float) -> Scores:
+    """The weighted share of the first `len(weights)` proofs that use each premise."""
     start, total = cited.start, 1e-9
     for index, weight in enumerate(weights):
         total += weight * (start[index + 1] > start[index])
@@ -220,8 +248,3 @@ def _votes(cited: Citations, weights: Array, scratch: Array, damping: float) -> 
         for at in range(start[index], start[index + 1]):
             amounts[at] = share
     return tally(cited.premises[: len(amounts)], amounts, scratch)
-
-
-def votes(cited: Citations, weights: Array, scratch: Array, damping: float = 0.0) -> Scores:
-    """The weighted share of the first `len(weights)` proofs that use each premise."""
-    return _votes(cited, weights, scratch, damping)

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from daps.jit import Array
-from daps.library import features, lemmas
+from daps.library import lemmas
 from daps.rank import matching, search
 from daps.rank.analogy import swap_symbols, swaps_between, tree_of
-from daps.rank.bags import bag_of_statement
+from daps.rank.bags import LEMMA_FEATURES, bag_of_statement
 from daps.rank.overlaps import similarities
 from daps.rank.ranker import Ranking
 from daps.rank.termination import terminating
@@ -62,8 +62,7 @@ class _StandIns:
         rows, name = self._view.store.rows, self._view.store.name(cited)
         tree = tree_of(rows.statement, rows.statement_start, cited)
         swap_symbols(swaps, tree)
-        found = np.empty(256, np.uint32)
-        bag = bag_of_statement(found[: features.statement_features(tree, found)])
+        bag = bag_of_statement(tree, LEMMA_FEATURES)
         cosines, pieces = similarities(rows, self._view.seen, bag, self._rows)[0], _pieces(name)
         shared = np.array([len(pieces & p) / max(1, len(pieces | p)) for p in self._pieces])
         # Its own name must not decide for it against a near namesake that is far more likely.

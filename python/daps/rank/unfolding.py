@@ -7,11 +7,10 @@ from daps.library import features, terms
 from daps.library.features import SLOT_SHIFT, feature_of
 from daps.library.postings import Postings, Rows, rows_in_slot
 from daps.library.terms import SYMBOL, TYPE
-from daps.library.view import DEFINITION, Seen, View
-from daps.rank import search
+from daps.library.view import DEFINITION, Seen
 from daps.rank.analogy import tree_of
 from daps.rank.bags import rarity
-from daps.rank.search import NO_SCORES, Scores
+from daps.rank.search import Scores, highest, joined
 
 _FROM_GOAL = 10
 _FROM_BODIES = 8
@@ -63,11 +62,12 @@ def _definitions(rows: Rows, postings: Postings, seen: Seen, goal: Array, opened
     return Scores(members[:count], weights[:count])
 
 
-def unfold(view: View, goal: Array) -> Scores:
+@jit
+def unfold(rows: Rows, postings: Postings, seen: Seen, goal: Array) -> Scores:
     """The goal's rarest definitions, and those one level down, with weights from 0 to 1."""
-    rows, postings = view.store.rows, view.store.postings
-    first = search.best(_definitions(rows, postings, view.seen, goal, NO_SCORES), _FROM_GOAL, rows)
+    first = Scores(np.empty(0, np.int64), np.empty(0, np.float32))
+    first = highest(_definitions(rows, postings, seen, goal, first), _FROM_GOAL, rows.name_hash)
     if not len(first.rows):
         return first
-    second = search.best(_definitions(rows, postings, view.seen, goal, first), _FROM_BODIES, rows)
-    return Scores(*map(np.concatenate, zip(first, second, strict=True)))
+    second = highest(_definitions(rows, postings, seen, goal, first), _FROM_BODIES, rows.name_hash)
+    return Scores(joined(first.rows, second.rows), joined(first.values, second.values))
