@@ -8,7 +8,7 @@ from daps.evaluate.corpus import Corpus
 from daps.library.view import Header, Imported, View
 from daps.rank import search
 from daps.rank.bags import rarity_of_count
-from daps.rank.codes import Codes
+from daps.rank.codes import Codes, to_bytes
 from daps.rank.sorting import descending
 
 
@@ -78,3 +78,19 @@ def test_the_nearest_codes_are_those_with_the_greatest_products(width):
     found, values = codes.nearest(vectors[0], wanted, 200)
     assert wanted[found].all() and np.array_equal(values, products[found])
     assert np.array_equal(values, np.sort(products[:4900][wanted])[::-1][:200])
+
+
+def test_a_search_of_many_codes_misses_few_whatever_else_is_held():
+    rng, wanted = np.random.default_rng(0), np.arange(90_000) % 3 > 0
+    topics = rng.normal(size=(300, 64))
+    vectors = topics[rng.integers(300, size=len(wanted))] + rng.normal(size=(len(wanted), 64))
+    vectors = to_bytes(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
+    some, shuffled, rows = Codes(64), Codes(64), rng.permutation(len(wanted))
+    some.add(np.flatnonzero(wanted), vectors[wanted])
+    shuffled.add(rows, vectors[rows])
+    for code in vectors[:10]:
+        found, values = some.nearest(code, wanted, 200)
+        assert np.array_equal(found, shuffled.nearest(code, wanted, 200)[0])
+        products = vectors.astype(int) @ code
+        assert np.array_equal(values, products[found])
+        assert (values >= np.sort(products[wanted])[-200]).mean() > 0.97

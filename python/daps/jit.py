@@ -5,7 +5,8 @@ from collections.abc import Callable
 from typing import Any, cast
 
 import numba
-from numba.core.types import unliteral
+from numba.core.types.misc import unliteral
+from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 from daps.release import PACKAGE
@@ -15,7 +16,7 @@ type Array = NDArray[Any]
 
 # Numba notices only edits to a function's own file, not to the files whose code it inlines.
 _kernels = sorted(p for part in ("library", "rank", "words") for p in PACKAGE.glob(f"{part}/*.py"))
-_compiled = (path for path in _kernels if re.search(rb"@jit|from numba", path.read_bytes()))
+_compiled = (path for path in _kernels if re.search(rb"@jit|@inner|from numba", path.read_bytes()))
 numba.config.CACHE_DIR = str(PACKAGE / "__pycache__" / digest_files(_compiled)[:16])
 
 
@@ -30,3 +31,8 @@ def jit[Function: Callable[..., Any]](function: Function) -> Function:
         tuple(map(unliteral, given)), {name: unliteral(kind) for name, kind in named.items()}
     )
     return cast(Function, compiled)
+
+
+def inner[Function: Callable[..., Any]](function: Function) -> Function:
+    """For a function that only compiled ones call. It needs no costly entry for Python."""
+    return cast(Function, register_jitable(error_model="numpy", no_cfunc_wrapper=True)(function))

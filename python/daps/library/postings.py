@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from daps.jit import Array, jit
+from daps.jit import Array, inner, jit
 from daps.library.features import SLOT_SHIFT, SLOTS
 
 # "Uses this lemma" has a slot too, after those of the features.
@@ -62,7 +62,7 @@ def rows_in_slot(postings: Postings, slot: int) -> Array:
     return found
 
 
-@jit
+@inner
 def _slots_of(rows: Rows, first: int, stop: int) -> tuple[Array, Array]:
     """Every slot of some consecutive rows, and the row of each."""
     features, features_start, uses, uses_start = rows[6:10]

@@ -139,10 +139,10 @@ class Store:
         return self._text("name", row)
 
     def names_of(self, members: Array) -> list[str]:
-        """For a large part of the store, this is several times quicker than `name`."""
-        text, start = self._columns["name"].values.tobytes(), self._columns["name_start"].values
+        """For many rows, this is several times quicker than `name`."""
+        text, start = self._columns["name"].values.data, self._columns["name_start"].values
         spans = zip(start[members].tolist(), start[members + 1].tolist(), strict=True)
-        return [text[first:stop].decode() for first, stop in spans]
+        return [str(text[first:stop], "utf-8") for first, stop in spans]
 
     def docstring(self, row: int) -> str:
         return self._text("docstring", row)

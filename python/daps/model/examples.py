@@ -19,8 +19,8 @@ from daps.model.instances import instance_goal
 from daps.progress import OnProgress
 from daps.rank import dependencies
 from daps.rank.dense import DenseIndex
-from daps.rank.hubs import HUB_COLUMNS, HUB_COUNTS, LINK_COUNTS
 from daps.rank.evidence import CANDIDATES
+from daps.rank.hubs import HUB_COLUMNS, HUB_COUNTS, LINK_COUNTS
 from daps.rank.inputs import COLUMNS
 from daps.rank.neighbourhoods import CENTRES, NODE_COLUMNS, NODES, neighbourhoods
 from daps.rank.preparation import prepare

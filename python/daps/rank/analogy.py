@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from daps.jit import Array, jit
+from daps.jit import Array, inner, jit
 from daps.library import terms
 from daps.library.postings import Postings, Rows
 from daps.library.terms import END, SYMBOL, TYPE, is_constant
@@ -23,7 +23,7 @@ def tree_of(statement: Array, statement_start: Array, row: int) -> Array:
     return terms.parse(statement[statement_start[row] : statement_start[row + 1]])
 
 
-@jit
+@inner
 def _note_swap(old: int, new: int, swaps: Array, count: int) -> int:
     if is_constant(old) and is_constant(new) and count < len(swaps):
         swaps[count, 0], swaps[count, 1] = old, new
@@ -31,7 +31,7 @@ def _note_swap(old: int, new: int, swaps: Array, count: int) -> int:
     return count
 
 
-@jit
+@inner
 def _align(theirs: Array, node: int, goal: Array, other: int, swaps: Array, count: int) -> int:
     """Walks two terms in step, noting the symbols that face each other."""
     stack = [(node, other)]
@@ -72,7 +72,7 @@ def swap_symbols(swaps: Array, tree: Array) -> bool:
     return changed
 
 
-@jit
+@inner
 def _shortlist(rows: Rows, seen: Seen, found: Scores) -> Array:
     """The few premises that scored best for their size."""
     keys, kept = np.zeros(_SHORTLIST, np.int64), np.zeros(_SHORTLIST, np.int64)

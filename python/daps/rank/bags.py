@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from daps.jit import Array, jit
+from daps.jit import Array, inner, jit
 from daps.library import features
 from daps.library.features import LEFT, RIGHT, ZONES, kind_of
 from daps.library.postings import Rows
@@ -22,7 +22,7 @@ class Bag(NamedTuple):
     weights: Array
 
 
-@jit
+@inner
 def logarithm(value: float) -> float:
     """Of a positive number, to single precision. Unlike `np.log`, it lets a loop use vectors."""
     single = np.float32
@@ -48,12 +48,12 @@ def rarity_of_count(count: float, log_total: float) -> float:
     return max(weight, np.float32(0.05))  # type: ignore[return-value]
 
 
-@jit
+@inner
 def rarity(frequency: Array, log_total: float, slot: int) -> float:
     return rarity_of_count(np.float32(frequency[slot]), log_total)  # type: ignore[arg-type]
 
 
-@jit
+@inner
 def place_of(table: Array, feature: int) -> int:
     """Where the table has the feature, or the empty place where it would go."""
     mask = len(table) - 1
@@ -64,7 +64,7 @@ def place_of(table: Array, feature: int) -> int:
     return place
 
 
-@jit
+@inner
 def new_bag(room: int) -> Bag:
     size = 256
     while size < 4 * room:
@@ -75,8 +75,8 @@ def new_bag(room: int) -> Bag:
 @jit
 def bag_of_statement(tree: Array, most: int) -> Bag:
     """What the conclusion has counts more than what only the context has."""
-    found = np.empty(most, np.uint32)
-    found = found[: features.statement_features(tree, found)]
+    room: Array = np.empty(most, np.uint32)
+    found = room[: features.statement_features(tree, room)]
     bag = new_bag(2 * len(found))
     for feature in found:
         place = place_of(bag.features, feature)
@@ -86,7 +86,7 @@ def bag_of_statement(tree: Array, most: int) -> Bag:
     return bag
 
 
-@jit
+@inner
 def bag_of_lemmas(rows: Rows, members: Array, shares: Array, base: Bag) -> Bag:
     """`base`, and each feature of the `members` with the chance that a member brings it."""
     start, all_features = rows.features_start, rows.features

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from daps.jit import Array, jit
+from daps.jit import Array, inner, jit
 from daps.library import lemmas, terms
 from daps.library.postings import Rows, use_slot
 from daps.library.view import Seen
@@ -13,7 +13,7 @@ from daps.rank.search import Scores
 CIRCUMSTANCE_COLUMNS = 21
 
 
-@jit
+@inner
 def _group_shares(groups: Array, weights: Array) -> Array:
     """For each member, the weight of the others in its group."""
     size, total = 4 * len(groups) + 1, 1e-9
@@ -31,7 +31,7 @@ def _group_shares(groups: Array, weights: Array) -> Array:
     return shares
 
 
-@jit
+@inner
 def _share_in(namespaces: Array, others: Array, row: int) -> float:
     """How many of eight others are in the row's namespace."""
     count = 0
@@ -63,7 +63,10 @@ def note_circumstances(
         shards[at], namespaces[at] = rows.shard[row] * is_imported, namespace[row]
         users[at] = seen.frequency[use_slot(number)]
         nearby[at] = nearby_uses[min(number, len(nearby_uses) - 1)] * is_imported
-    cited, weights = search.citations(rows, seen, members).start, search.powers(candidates.values, 2)
+    cited, weights = (
+        search.citations(rows, seen, members).start,
+        search.powers(candidates.values, 2),
+    )
     in_shard, in_namespace = _group_shares(shards, weights), _group_shares(namespaces, weights)
     target, nearest, last = terms.conclusion_of(goal, 0), neighbours.rows[:8], file[-8:]
     about_goal = (

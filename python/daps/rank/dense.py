@@ -148,7 +148,7 @@ class DenseIndex:
     def search(self, view: View, tree: Array) -> tuple[Array, Scores]:
         """The goal's vector, and the nearest visible premises with their odds against the best."""
         # Whoever has a view holds the store's lock, perhaps in another thread.
-        for members in self._batches(view.declared):
+        for members in self._batches(view.declared) if self._lacking(view.declared).any() else ():
             self._put(members, self._encode(self._reader.lemmas(members)))
         code = self._foreseen.get(tree.tobytes())
         if code is None:

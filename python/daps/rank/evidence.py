@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from daps.jit import Array, jit
+from daps.jit import Array, inner, jit
 from daps.library import terms
 from daps.library.view import LOGIC, PREMISE, Seen, View
 from daps.rank import search
@@ -61,7 +61,7 @@ _WEIGHTS = Sources(
 _AMOUNTS = np.outer(np.array(_WEIGHTS, np.float32), 1 / np.arange(8, 8 + CANDIDATES, dtype="f4"))
 
 
-@jit
+@inner
 def _usable(scores: Scores, state: Array, recency: Array, goal_is_logic: bool) -> Scores:
     """Those that may be candidates. Pure logic may, from this file or for such a goal."""
     members, values = np.empty(len(scores.rows), np.int64), np.empty(len(scores.rows), np.float32)

@@ -9,7 +9,7 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 
-from daps.jit import Array, jit
+from daps.jit import Array, inner, jit
 from daps.library import features
 from daps.library.features import HYPOTHESIS, LEFT, RIGHT, SLOT_SHIFT, kind_of
 from daps.library.postings import Rows
@@ -34,7 +34,7 @@ _HUB_GROUPS, _LINK_GROUPS = (
 )
 
 
-@jit
+@inner
 def _shared_features(found: Array, first: Array, stop: Array, values: Array, seen: Seen) -> Array:
     """Sort keys for the features that two of these runs have: importance, then feature."""
     table, mass = new_bag(2048)
@@ -59,7 +59,7 @@ def _shared_features(found: Array, first: Array, stop: Array, values: Array, see
     return keys[:used]
 
 
-@jit
+@inner
 def _link_features(found: Array, first: Array, stop: Array, chosen: Array, links: Array) -> None:
     table, numbers = new_bag(4 * len(chosen))
     for number, feature in enumerate(chosen):
@@ -74,7 +74,7 @@ def _link_features(found: Array, first: Array, stop: Array, chosen: Array, links
                 break
 
 
-@jit
+@inner
 def _describe_features(chosen: Array, seen: Seen, goal: Bag, expected: Bag, out: Array) -> None:
     for number, feature in enumerate(chosen):
         in_goal = goal.features[place_of(goal.features, feature)]
@@ -86,7 +86,7 @@ def _describe_features(chosen: Array, seen: Seen, goal: Bag, expected: Bag, out:
         out[number, 4] = kind_of(feature) == features.CONSTANT
 
 
-@jit
+@inner
 def _link_proofs(cited: Citations, places: Array, own_places: Array, links: Array) -> None:
     """Links each proof to its own theorem and its premises. A place is 1 + a candidate's index."""
     counts = np.zeros(len(links) + 1, np.int64)

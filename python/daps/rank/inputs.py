@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from daps.jit import Array, jit
+from daps.jit import Array, inner, jit
 from daps.library.view import Seen
 from daps.rank import hubs, search
 from daps.rank.bags import Bag, log1p
@@ -40,7 +40,7 @@ class Inputs(NamedTuple):
         return self.columns[:, 1:_FIRST_COVERAGE]
 
 
-@jit
+@inner
 def _note_score(values: Array, number: int, columns: Array) -> None:
     """Each score is given on a log scale, and relative to the best in the group."""
     highest, scaled = np.float32(1e-9), np.empty(len(values), np.float32)

@@ -80,6 +80,15 @@ def _dot_block(_: Any, left: Any, left_at: Any, right: Any, right_at: Any) -> An
     return types.int32(left, types.intp, right, types.intp), emit
 
 
+def _count_ones(_: Any, word: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, given: Any) -> Any:
+        return builder.ctpop(given[0])
+
+    return types.int64(types.uint64), emit
+
+
+# `count_ones(word)` is how many of its 64 bits are set.
+count_ones = cast(Callable[[int], int], intrinsic(_count_ones))
 # `prefetch(array, at)` starts to load an item that is needed soon. `at` may be past the end.
 prefetch = cast(Callable[[Array, int], None], intrinsic(_prefetch))
 # `sum_lines(table, lines, scales, start, stop, out)` sets `out` to the sum of

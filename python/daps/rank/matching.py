@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from daps.jit import Array, jit
+from daps.jit import Array, inner, jit
 from daps.library import terms
 from daps.library.postings import Rows
 from daps.library.terms import BINDER, END, SYMBOL, TYPE, is_constant
@@ -20,7 +20,7 @@ _MAX_ATTEMPTS = 24
 _PARSED_TOGETHER = 32
 
 
-@jit
+@inner
 def subterm_hashes(tree: Array) -> Array:
     hashes = np.empty(len(tree), np.int64)
     for node in range(len(tree) - 1, -1, -1):
@@ -33,7 +33,7 @@ def subterm_hashes(tree: Array) -> Array:
     return hashes
 
 
-@jit
+@inner
 def _match(
     pattern: Array, root: int, goal: Array, at: int, hashes: Array, work: Array
 ) -> tuple[int, int]:
@@ -61,15 +61,15 @@ def _match(
                 depth += 1
                 child, facing = pattern[child, END], goal[facing, END]
         elif symbol != terms.UNKNOWN:
-            for inner in range(node, pattern[node, END]):
-                clash += inner == node or is_constant(pattern[inner, SYMBOL])
+            for part in range(node, pattern[node, END]):
+                clash += part == node or is_constant(pattern[part, SYMBOL])
         if depth == 0:
             return agree, clash
         depth -= 1
         node, other = work[depth, 0], work[depth, 1]
 
 
-@jit
+@inner
 def _find(
     pattern: Array, root: int, goal: Array, symbols: Array, hashes: Array, work: Array
 ) -> tuple[int, float, int]:
@@ -88,7 +88,7 @@ def _find(
     return 0, nearest, -1
 
 
-@jit
+@inner
 def _forest(statement: Array, statement_start: Array, members: Array) -> Array:
     """The statements as the arguments of one constant. A parse of each would mostly allocate."""
     count, size = 5, 6
@@ -104,7 +104,7 @@ def _forest(statement: Array, statement_start: Array, members: Array) -> Array:
     return terms.parse(term)
 
 
-@jit
+@inner
 def _take_tree(forest: Array, first: int) -> Array:
     """The subterm at `first`, renumbered in place to be a tree of its own."""
     tree = forest[first : forest[first, END]]

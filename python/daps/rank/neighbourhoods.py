@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from daps.jit import Array, jit
+from daps.jit import Array, inner, jit
 from daps.library import lemmas
 from daps.library.postings import Postings, Rows, rows_in_slot, use_slot
 from daps.library.view import EXAMPLE, Seen
@@ -41,7 +41,7 @@ class Neighbourhoods(NamedTuple):
     columns: Array
 
 
-@jit
+@inner
 def _adjacent(rows: Rows, postings: Postings, seen: Seen, node: int, edge: int) -> Array:
     """Rows at the other end of such edges. A negative one is out of sight."""
     if edge == USED_BY:
@@ -56,7 +56,7 @@ def _adjacent(rows: Rows, postings: Postings, seen: Seen, node: int, edge: int) 
     return (-2 - seen.premise_named[mentioned]).astype(np.int32)
 
 
-@jit
+@inner
 def _keep_best(found: Array, centre: int, affinity: Array, name_hash: Array, out: Array) -> None:
     keys = np.zeros(len(out), np.int64)
     for row in found:

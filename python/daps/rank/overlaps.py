@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from daps.jit import Array, jit
+from daps.jit import Array, inner, jit
 from daps.library import features
 from daps.library.features import BINDING, HYPOTHESIS, LEFT, RIGHT, SLOT_SHIFT, ZONES, kind_of
 from daps.library.postings import Rows
@@ -55,7 +55,7 @@ class Profiles(NamedTuple):
     totals: Array
 
 
-@jit
+@inner
 def _sums(lines: Array, scales: Array, start: Array) -> Array:
     sums = np.empty((len(start) - 1, LANES), np.float32)
     for index in range(len(sums)):
@@ -99,7 +99,7 @@ def profiles(rows: Rows, seen: Seen, members: Array, with_names: bool) -> Profil
     return Profiles(found[:count], rarities, start, _sums(lines, rarities, start))
 
 
-@jit
+@inner
 def _overlap(lemmas: Profiles, bag: Bag) -> tuple[Array, Array]:
     """Each feature's rarity times its weight in the bag, and each lemma's sums of those."""
     table, weights = bag
@@ -112,7 +112,7 @@ def _overlap(lemmas: Profiles, bag: Bag) -> tuple[Array, Array]:
     return hits, _sums(lines, hits, lemmas.start)
 
 
-@jit
+@inner
 def _similarities(totals: Array, sums: Array, seen: Seen, bag: Bag) -> tuple[Array, Array]:
     table, weights = bag
     norm = tiny = 1e-6
@@ -138,7 +138,7 @@ def similarities(rows: Rows, seen: Seen, bag: Bag, members: Array) -> tuple[Arra
     return _similarities(lemmas.totals, _overlap(lemmas, bag)[1], seen, bag)
 
 
-@jit
+@inner
 def coverage(lemmas: Profiles, seen: Seen, bag: Bag, out: Array) -> tuple[Array, Array]:
     """
     Writes, for each lemma and each of its parts, the share and the weight that the bag lacks.

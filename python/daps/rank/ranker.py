@@ -73,28 +73,19 @@ class Ranking:
 
     def page(self, start: int, count: int) -> tuple[list[Suggestion], bool]:
         """Part of the order, and whether more may follow."""
-        name, part = self.evidence.view.store.name, slice(start, start + count)
+        store, part = self.evidence.view.store, slice(start, start + count)
         places = self.order[part]
-        texts, witnesses = reasons.explain(
-            self.evidence, self.lifts, self.candidates[places], self.inputs.matches[places]
-        )
-        page = [
-            Suggestion(name(row), score, text, name(witness) if witness >= 0 else "")
-            for row, score, text, witness in zip(
-                self.candidates[places].tolist(),
-                self.probabilities[part].tolist(),
-                texts,
-                witnesses,
-                strict=True,
-            )
-        ]
+        members, matches = self.candidates[places], self.inputs.matches[places]
+        texts, witnesses = reasons.explain(self.evidence, self.lifts, members, matches)
+        scores = self.probabilities[part].tolist()
+        page = list(map(Suggestion, store.names_of(members), scores, texts, witnesses, strict=True))
         if len(page) < count:
             skipped, lowest = max(0, start - len(self.order)), self.probabilities.min(initial=1e-4)
             for place, row in enumerate(
                 self._rest(skipped + count - len(page))[skipped:].tolist(), skipped
             ):
                 score = float(lowest) * CANDIDATES / (CANDIDATES + 1 + place)
-                page.append(Suggestion(name(row), score, reasons.TAIL_REASON, ""))
+                page.append(Suggestion(store.name(row), score, reasons.TAIL_REASON, ""))
         return page, len(page) == count
 
 

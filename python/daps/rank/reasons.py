@@ -57,7 +57,7 @@ def _choose(
     in_definitions = look_up(sources.in_definitions, members, scratch)
     voted = look_up(sources.votes_all, members, scratch)
     together = look_up(sources.used_together, members, scratch)
-    chosen, witnesses = np.zeros(len(members), np.int64), np.full(len(members), -1)
+    chosen, witnesses = np.zeros(len(members), np.int64), np.zeros(len(members), np.int64)
     for at, match in enumerate(matches):
         applies = (
             planned[at] > 0,
@@ -86,10 +86,12 @@ def _choose(
 
 def explain(
     evidence: Evidence, lifts: Lifts, members: Array, matches: Array
-) -> tuple[list[str], list[int]]:
-    """For each candidate a reason, and the row of the theorem that the reason ends with, or -1."""
+) -> tuple[list[str], list[str]]:
+    """For each candidate a reason, and the theorem that the reason ends with, or nothing."""
     view, (near, cosines) = evidence.view, evidence.neighbours
     proofs = near[cosines >= _SIMILAR_ENOUGH][:_WITNESSES], evidence.latest[:_WITNESSES]
     known = view.store.rows, view.seen, evidence.sources, lifts
     chosen, witnesses = _choose(*known, *proofs, members, matches, evidence.scratch)
-    return [_REASONS[reason] for reason in chosen.tolist()], witnesses.tolist()
+    texts, names = [_REASONS[reason] for reason in chosen.tolist()], view.store.names_of(witnesses)
+    has_witness = ((chosen == _BY_SIMILAR) | (chosen == _BY_EARLIER)).tolist()
+    return texts, [name if has else "" for name, has in zip(names, has_witness, strict=True)]

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from daps.jit import Array, jit
+from daps.jit import Array, inner, jit
 from daps.library import features
 from daps.library.features import SLOT_SHIFT, kind_of
 from daps.library.postings import Postings, Rows, rows_in_slot
@@ -79,7 +79,7 @@ def joined(first: Array, second: Array) -> Array:
     return both
 
 
-@jit
+@inner
 def powers(values: Array, power: int) -> Array:
     out = np.ones(len(values), np.float32)
     for _ in range(power):
@@ -88,7 +88,7 @@ def powers(values: Array, power: int) -> Array:
     return out
 
 
-@jit
+@inner
 def slots_of_bag(bag: Bag, seen: Seen, floor: float) -> tuple[Array, Array]:
     """The slots of a bag's features of weight `floor` or more, and what finding each is worth."""
     slots, worth = np.empty(len(bag.features), np.int64), np.empty(len(bag.features), np.float32)
@@ -145,7 +145,7 @@ def scan(
     return _drain(touched[:count], scratch)
 
 
-@jit
+@inner
 def _drain(touched: Array, scratch: Array) -> Scores:
     values = np.empty(len(touched), np.float32)
     for at, row in enumerate(touched):
@@ -153,7 +153,7 @@ def _drain(touched: Array, scratch: Array) -> Scores:
     return Scores(touched, values)
 
 
-@jit
+@inner
 def best_for_size(rows: Rows, found: Scores, count: int, offset: float, by_root: bool) -> Array:
     """The best by value over the row's size plus `offset`, or over the root of that."""
     values, size = np.empty(len(found.rows), np.float32), rows.size
@@ -219,7 +219,7 @@ def citations(rows: Rows, seen: Seen, proofs: Array) -> Citations:
     return Citations(premises[:count], start)
 
 
-@jit
+@inner
 def first_users(cited: Citations, wanted: Array, scratch: Array) -> Array:
     """For each wanted row, the first of the proofs that uses it, counted from 1; or 0."""
     premises, start = cited

@@ -6,7 +6,7 @@ Each kind is one compiled call. Python between the loops would take as long as t
 
 import numpy as np
 
-from daps.jit import Array, jit
+from daps.jit import Array, inner, jit
 from daps.library.features import MAX_FEATURES
 from daps.library.postings import Postings, Rows, use_slot
 from daps.library.view import Seen, View
@@ -185,7 +185,7 @@ def _from_expected_features(
     return bag, Scores(shortlist, similarities(rows, seen, bag, shortlist)[1])
 
 
-@jit
+@inner
 def _written_beside(shard: Array, recency: Array, seeds: Scores, scratch: Array) -> Scores:
     """Authors write `foo_left` next to `foo_right`. The open file has its own sources."""
     members = np.empty(6 * len(seeds.rows), np.int64)

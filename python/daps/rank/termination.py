@@ -7,7 +7,7 @@ symbol is the greater, so that special notions unfold into common ones.
 
 import numpy as np
 
-from daps.jit import Array, jit
+from daps.jit import Array, inner, jit
 from daps.library import features, terms
 from daps.library.postings import Rows
 from daps.library.terms import BINDER, END, SYMBOL
@@ -17,7 +17,7 @@ from daps.rank.matching import subterm_hashes
 _MAX_PAIRS = 10_000
 
 
-@jit
+@inner
 def _precedence(symbol: int, frequency: Array) -> int:
     if not terms.is_constant(symbol) or symbol & terms.TAG_MASK == terms.LITERAL:
         return 0
@@ -25,7 +25,7 @@ def _precedence(symbol: int, frequency: Array) -> int:
     return int((1 << 24) - count) << 37 | symbol
 
 
-@jit
+@inner
 def _decreases(tree: Array, root: int, left: int, right: int, frequency: Array) -> bool:
     hashes = subterm_hashes(tree)
     greater = np.zeros((right - left, len(tree) - right), np.bool_)
@@ -37,8 +37,8 @@ def _decreases(tree: Array, root: int, left: int, right: int, frequency: Array) 
                 child = tree[child, END]
             is_variable = tree[theirs, SYMBOL] == terms.VAR and tree[theirs, BINDER] < root
             if is_variable:
-                for inner in range(ours + 1, tree[ours, END]):
-                    found |= tree[inner, BINDER] == tree[theirs, BINDER]
+                for part in range(ours + 1, tree[ours, END]):
+                    found |= tree[part, BINDER] == tree[theirs, BINDER]
             elif not found:
                 child, facing = ours + 1, theirs + 1
                 if tree[ours, SYMBOL] == tree[theirs, SYMBOL]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from daps.jit import Array, jit
+from daps.jit import Array, inner, jit
 from daps.library import features, terms
 from daps.library.features import SLOT_SHIFT, feature_of
 from daps.library.postings import Postings, Rows, rows_in_slot
@@ -26,7 +26,7 @@ def rows_defining(rows: Rows, postings: Postings, symbol: int) -> Array:
     return found[rows.name_hash[found] == name_hash]  # type: ignore[no-any-return]
 
 
-@jit
+@inner
 def _note_definitions(
     rows: Rows, postings: Postings, seen: Seen, tree: Array, scale: float, found: dict[int, float]
 ) -> None:
@@ -42,7 +42,7 @@ def _note_definitions(
                     found[symbol] = weight
 
 
-@jit
+@inner
 def _definitions(rows: Rows, postings: Postings, seen: Seen, goal: Array, opened: Scores) -> Scores:
     """The definitions in the goal or, given some `opened` ones, the others in their bodies."""
     found = {np.int64(0): 0.0}
@@ -62,7 +62,7 @@ def _definitions(rows: Rows, postings: Postings, seen: Seen, goal: Array, opened
     return Scores(members[:count], weights[:count])
 
 
-@jit
+@inner
 def unfold(rows: Rows, postings: Postings, seen: Seen, goal: Array) -> Scores:
     """The goal's rarest definitions, and those one level down, with weights from 0 to 1."""
     first = Scores(np.empty(0, np.int64), np.empty(0, np.float32))

@@ -158,11 +158,7 @@ class Rankings:
         self, context: Context, params: Fields, is_whole: bool = True
     ) -> Ranking | DependencyRanking:
         """Hold the store's lock."""
-        constants = field(params, "constants", bytes, b"")
-        if len(constants) % 8:
-            raise DapsError("`constants` has 8 bytes for each", "bad_request")
-        stated = self.contexts.store.names.number(name_ids(constants))
-        if "ranked" not in params:
+        if self._foreseen and "ranked" not in params:
             self._rank_ahead(params)
         if isinstance(ranked := params.get("ranked"), _Ranked) and ranked.is_current:
             ranking = ranked.ranking
@@ -170,5 +166,8 @@ class Rankings:
             view = self.contexts.view(context, *place_in(params))
             ranking = self._rank_in(view, params, self._lifts(context, view, params), is_whole)
         if field(params, "definitions", bool, False):
+            stated = self.contexts.store.names.number(
+                name_ids(field(params, "constants", bytes, b""))
+            )
             return rank_dependencies(self._ranker, ranking, stated)
         return ranking
