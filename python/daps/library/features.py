@@ -19,10 +19,20 @@ MAX_FEATURES = 1024
 
 
 @jit
-def mix(first: int, second: int) -> int:
-    mixed = (first ^ (first >> 29)) * 0x2545F4914F6CDD1D + second
-    mixed = (mixed ^ (mixed >> 32)) * 0x1CE4E5B9BF58476D
-    return (mixed ^ (mixed >> 29)) & 0x7FFFFFFFFFFFFFFF
+def _shifted(word: np.uint64, bits: int, is_signed: bool) -> np.uint64:
+    return np.uint64(np.int64(word) >> bits) if is_signed else word >> np.uint64(bits)
+
+
+@jit
+def mix(first: int, second: int, is_signed: bool) -> int:
+    """
+    A hash of two numbers. It multiplies unsigned ones, as a compiler may assume that signed ones
+    never overflow. Trained encoders depend on every bit, and so on each caller's kind of shift.
+    """
+    word = np.uint64(first)
+    word = (word ^ (word >> np.uint64(29))) * np.uint64(0x2545F4914F6CDD1D) + np.uint64(second)
+    word = (word ^ _shifted(word, 32, is_signed)) * np.uint64(0x1CE4E5B9BF58476D)
+    return np.int64(word ^ _shifted(word, 29, is_signed))  # type: ignore[return-value]
 
 
 @jit
@@ -32,7 +42,12 @@ def kind_of(feature: int) -> int:
 
 @jit
 def feature_of(value: int, kind: int) -> int:
-    return (mix(value, kind) & 0xFFFFFF80) | kind << 4
+    return (mix(value, kind, kind == NAME) & 0xFFFFFF80) | kind << 4
+
+
+@jit
+def typed_feature(symbol: int, on_type: int) -> int:
+    return feature_of(mix(symbol, on_type, True), TYPED)
 
 
 @jit
@@ -51,7 +66,7 @@ def _add(out: Array, count: int, feature: int) -> int:
 def _head(tree: Array, node: int) -> int:
     """A node's symbol. For a function, that of its body counts too."""
     symbol: int = tree[node, SYMBOL]
-    return mix(symbol, tree[node + 1, SYMBOL]) if symbol == terms.LAMBDA else symbol
+    return mix(symbol, tree[node + 1, SYMBOL], True) if symbol == terms.LAMBDA else symbol
 
 
 @jit
@@ -62,24 +77,24 @@ def _add_subterm(tree: Array, start: int, stop: int, zone: int, out: Array, coun
         if is_constant(symbol):
             count = _add(out, count, feature_of(symbol, CONSTANT) | zone)
             if tree[node, TYPE]:
-                count = _add(out, count, feature_of(mix(symbol, tree[node, TYPE]), TYPED) | zone)
+                count = _add(out, count, typed_feature(symbol, tree[node, TYPE]) | zone)
         elif symbol != terms.VAR:
             continue
         shape, position, child, previous, deep = symbol, 0, node + 1, -2, False
         while child < end:
             head = _head(tree, child)
             if head > terms.TAG_MASK or terms.is_pi(head):
-                edge = mix(mix(symbol, position), head)
+                edge = mix(mix(symbol, position, True), head, False)
                 count = _add(out, count, feature_of(edge, EDGE) | zone)
                 deep |= tree[child, END] > child + 1
             binder = tree[child, BINDER]
-            shape = mix(shape, head + (binder >= 0 and binder == previous))
+            shape = mix(shape, head + (binder >= 0 and binder == previous), False)
             previous, position, child = binder, position + 1, tree[child, END]
         if position > 1 and is_constant(symbol):
             count = _add(out, count, feature_of(shape, SHAPE) | zone)
         if deep and end - node <= 24:
             for inner in range(node, end):
-                shape = mix(shape, tree[inner, SYMBOL])
+                shape = mix(shape, tree[inner, SYMBOL], False)
             count = _add(out, count, feature_of(shape, SHAPE) | zone)
     return count
 
@@ -95,8 +110,8 @@ def _outline(tree: Array, root: int, anonymous: bool) -> int:
         ):
             first += 1
         symbol = tree[node, SYMBOL] & terms.TAG_MASK if anonymous else tree[node, SYMBOL]
-        value = mix(mix(value, symbol), first - root)
-        value = mix(value, tree[node, END] - node)
+        value = mix(mix(value, symbol, False), first - root, False)
+        value = mix(value, tree[node, END] - node, False)
     return value
 
 
@@ -130,28 +145,17 @@ def statement_features(tree: Array, out: Array) -> int:
 
 
 @jit
-def _stir(word: np.uint64, byte: int, is_last: bool) -> np.uint64:
-    """Like `mix`, but defined on overflow. The encoder's buckets depend on every bit of it."""
-    mixed = (word ^ (word >> np.uint64(29))) * np.uint64(0x2545F4914F6CDD1D) + np.uint64(byte)
-    top = np.uint64(np.int64(mixed) >> 32) if is_last else mixed >> np.uint64(32)
-    mixed = (mixed ^ top) * np.uint64(0x1CE4E5B9BF58476D)
-    return mixed ^ (mixed >> np.uint64(29))
-
-
-@jit
 def name_features(text: Array, out: Array, count: int) -> int:
     """Adds the words of a name in UTF-8, split at camel case too, and lower-cased."""
-    word = np.uint64(0)
+    word = 0
     after_lower = False
     for at in range(len(text) + 1):
         byte = np.int64(text[at]) if at < len(text) else np.int64(0)
         upper, lower = 65 <= byte <= 90, 97 <= byte <= 122
         inside = upper or lower or 48 <= byte <= 57 or byte >= 128
         if word and (not inside or (upper and after_lower)):
-            hashed = np.int64(_stir(word, NAME, True) & np.uint64(0xFFFFFF80))
-            count = _add(out, count, int(hashed) | NAME << 4)
-            word = np.uint64(0)
+            count, word = _add(out, count, feature_of(word, NAME)), 0
         if inside:
-            word = _stir(word, int(byte + 32 * upper), False)
+            word = mix(word, int(byte + 32 * upper), False)
         after_lower = bool(lower)
     return count

@@ -43,7 +43,7 @@ class _Instance:
 
     def _type_of(self, symbol: int) -> int:
         """The chosen type, if the library knows this symbol on it."""
-        typed = features.feature_of(features.mix(symbol, self.type), features.TYPED)
+        typed = features.typed_feature(symbol, self.type)
         return self.type if self.view.seen.frequency[typed >> features.SLOT_SHIFT] else 0
 
     def _copy(self, node: int) -> None:
