@@ -14,8 +14,9 @@ from daps.library.shards import Shards
 
 LOADED_COLUMNS = [name for name in lemmas.DTYPES if not name.startswith("stated")]
 NO_SHARD = 0
-# Chains are quick to extend and slow to walk. Past this many links they are sorted into the table.
-_MAX_LINKS = 1_000_000
+# Chains are quick to extend and slow to walk. They are sorted into the table once they have more
+# links than this, and more than this share of the table's.
+_MAX_LINKS, _MAX_CHAINED_SHARE = 50_000, 0.02
 _SHARDS_PER_STEP = 128
 State = tuple[dict[str, Any], Columns]
 
@@ -217,7 +218,9 @@ class Store:
                     self.shard_count += len(some)
                     added = self._append(columns, np.repeat(numbers, counts))
                     links = self._links + entries_of(self.rows, added.start, added.stop)
-                    unsorted |= links > _MAX_LINKS
+                    unsorted |= links > max(
+                        _MAX_LINKS, _MAX_CHAINED_SHARE * len(self.postings.rows)
+                    )
                     if not unsorted:
                         self._chain(added)
                 starts = (added.start + lemmas.starts_of(np.array(counts))).tolist()
