@@ -3,7 +3,9 @@ A laptop and a team's server in two homes. The modules here import nothing, whic
 `stress/test_team_over_ssh.py` has Lean's library and the tactics.
 """
 
+import os
 import shutil
+import time
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -14,9 +16,13 @@ from daps import DapsError
 from daps.discovery import Address, ServerFiles
 from daps.library import lemmas
 from daps.library.indexer import Indexer, Progress
+from daps.library.shards import Shards
+from daps.library.snapshot import Snapshot
+from daps.library.store import Store
 from daps.server.protocol import Connection
+from daps.server.team import host
 from daps.server.team.link import RELEASE
-from daps.server.team.parcels import digest_of, parcel_of
+from daps.server.team.parcels import digest_of, key_of, parcel_of, store_parcel
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from teams import TeamServer, Tunnel, join
@@ -324,6 +330,54 @@ def test_a_shard_with_any_bytes_changed_is_refused_or_ranked(world, member):
 
     check()
     assert outcomes == {"bad_request", "ranked"}
+
+
+def host_in(home):
+    """One in this process, with no model."""
+    contexts = SimpleNamespace(indexer=Indexer(home), store=Store())
+    rankings = SimpleNamespace(contexts=contexts, model=SimpleNamespace(name=""), device="cpu")
+    made = host.Host(rankings)
+
+    def ask(method, **params):
+        params |= {"release": RELEASE}
+        while (reply := made.answer(method, params, 0)) is None:
+            time.sleep(0.001)
+        return reply
+
+    return ask, contexts
+
+
+def test_a_full_cache_drops_what_is_unused_and_then_refuses(world, tmp_path, monkeypatch):
+    monkeypatch.setenv("DAPS_CACHE_GB", "0.0001")
+    ask, contexts = host_in(tmp_path)
+    ask("store", shards=[world.parcels["Base"]])
+    (other := contexts.indexer.shards.folder / f"{'0' * 32}.shard").write_bytes(bytes(100_000))
+    with pytest.raises(DapsError, match="DAPS_CACHE_GB") as refusal:
+        ask("store", shards=[world.parcels["Lib"]])
+    assert refusal.value.code == "full" and len([*tmp_path.rglob("*.shard")]) == 2
+    os.utime(other, (time.time() - 3 * 3600,) * 2)
+    ask("store", shards=[world.parcels["Lib"]])
+    assert not other.exists() and len([*tmp_path.rglob("*.shard")]) == 2
+
+
+def test_open_files_lemmas_are_limited_until_they_are_freed(world, tmp_path, monkeypatch):
+    monkeypatch.setattr(host, "MAX_LEMMA_BYTES", 1500)
+    (ask, contexts), lemma = host_in(tmp_path), own_lemma("x" * 1000, world.goal)
+    ask("status", **lemma)
+    with pytest.raises(DapsError, match="at most 1,500 bytes"):
+        ask("status", **lemma)
+    assert ask("status")
+    contexts.store = Store()
+    assert ask("status", **lemma)
+
+
+def test_a_server_with_no_project_restores_its_snapshot(world, tmp_path, monkeypatch):
+    monkeypatch.setattr("daps.library.store._MAX_LINKS", 0)
+    store_parcel(shards := Shards(tmp_path), parcel := world.parcels["Base"])
+    (store := Store()).load(shards, [key := key_of("Base", digest_of(parcel))])
+    (snapshot := Snapshot(tmp_path)).save(store)
+    assert snapshot.restore(set()).shard_rows.keys() == {key}
+    assert not snapshot.restore({"another"}).shard_rows
 
 
 def test_joining_is_checked_and_leaving_ends_it(world, tmp_path):

@@ -55,8 +55,13 @@ def _packs(folder: Path) -> Iterator[_Item]:
                 yield _Item(entry.stat().st_mtime, entry.stat().st_size, entry.path)
 
 
-def _size(folder: str | Path) -> int:
-    return sum(_size(e.path) if e.is_dir() else e.stat().st_size for e in _entries(folder))
+def size_of(folder: str | Path) -> int:
+    total = 0
+    for entry in _entries(folder):
+        # A writer may rename its draft meanwhile.
+        with suppress(FileNotFoundError):
+            total += size_of(entry.path) if entry.is_dir() else entry.stat().st_size
+    return total
 
 
 def _tools(home: Path) -> Iterator[_Item]:
@@ -64,7 +69,7 @@ def _tools(home: Path) -> Iterator[_Item]:
     for folder in _own_folders(home / "tools"):
         if (folder / "Daps").is_dir():
             with suppress(OSError):
-                yield _Item(folder.stat().st_mtime, _size(folder), str(folder))
+                yield _Item(folder.stat().st_mtime, size_of(folder), str(folder))
 
 
 def prune(home: Path, limit: float, own_index: Path) -> None:

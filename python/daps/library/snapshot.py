@@ -32,11 +32,15 @@ class Snapshot:
             write_pack(self._path, (header, layout), arrays, room)
 
     def restore(self, current_keys: Set[str]) -> Store:
-        """The saved store if it is mostly of these shards, or else an empty one."""
+        """
+        The saved store if it is mostly of these shards, or else an empty one. A team's server
+        starts with no keys, and nothing then says that the snapshot is outdated.
+        """
         with suppress(DamagedCache):
             (header, layout), parts = read_pack(self._path)
             keys = header["shard_rows"]
-            if len(current_keys & keys.keys()) >= _LEAST_CURRENT_SHARE * len(keys):
+            current = current_keys & keys.keys() if current_keys else keys
+            if len(current) >= _LEAST_CURRENT_SHARE * len(keys):
                 arrays = {
                     name: np.frombuffer(parts[name], dtype).reshape(-1, *shape)
                     for name, (dtype, shape) in layout.items()

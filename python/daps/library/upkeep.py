@@ -12,6 +12,8 @@ from daps.library.shards import Shards
 
 # A start and a file's first queries are over by then.
 _DELAY_SECONDS = 10
+# A full cache is pruned to this share of its limit, so that the next shards fit too.
+_PRUNED_SHARE = 0.9
 
 
 class Upkeep:
@@ -40,6 +42,14 @@ class Upkeep:
                 timer.start()
             self._used |= new
             self._unmarked |= new
+
+    def make_room(self, size: int) -> bool:
+        """Whether the index can take so many bytes more, once what is not in use has gone."""
+        folder, room = self._shards.folder, self._limit - size
+        if pruning.size_of(folder) > room:
+            pruning.prune(self._home, _PRUNED_SHARE * room, folder)
+            return pruning.size_of(folder) <= room
+        return True
 
     def _run(self) -> None:
         with self._lock:

@@ -101,6 +101,7 @@ _PARAMS = (
 )
 _BY_METHOD = {
     "listen": _PARAMS | {"imports": _list_of(_NAME), "port": _number(65535)},
+    "store": _PARAMS | {"shards": _list_of(_BYTES)},
     "prove": _PARAMS
     | {"start": _json_object(_START, tuple(_START)), "answer": _json_object(_ANSWER)},
 }

@@ -4,12 +4,16 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import lru_cache
+from weakref import WeakKeyDictionary
+
+import msgpack
 
 from daps.blueprint.live import Plan
 from daps.errors import DapsError
 from daps.library.indexer import Progress
 from daps.library.modules import Outline
 from daps.library.packs import DamagedCache
+from daps.library.store import Store
 from daps.server import answers
 from daps.server.contexts import Context
 from daps.server.imports import unknown_context
@@ -22,6 +26,8 @@ from daps.server.team.parcels import DIGEST_BYTES, key_of, store_parcel
 
 # Several versions of Mathlib.
 _OUTLINES = 1 << 15
+# Members are not told apart, so this is for all of them. Ordinary use stays far below it.
+MAX_LEMMA_BYTES = 1 << 30
 _ANSWERS = {
     "select": answers.select,
     "search": answers.search,
@@ -45,6 +51,9 @@ class Host:
         # Apart, so that one member's first upload keeps no other from opening a file.
         self._opening, self._storing = ThreadPoolExecutor(2), ThreadPoolExecutor(2)
         self._outline = lru_cache(_OUTLINES)(self._read_outline)
+        self._upkeep = rankings.contexts.indexer.upkeep
+        # A store that is replaced takes the open files' lemmas with it.
+        self._lemma_bytes: WeakKeyDictionary[Store, int] = WeakKeyDictionary()
 
     def _read_outline(self, module: str, digest: bytes) -> Outline:
         return self._shards.outline(module, key_of(module, digest))[0]
@@ -78,13 +87,14 @@ class Host:
             return {"lacking": looked["lacking"]}
         beside = self._context(params, "beside") if params.get("beside") else None
         header, found = header_in(params), Progress(looked["found"])
-        self._rankings.contexts.indexer.upkeep.note_use(o.key for o in found.outlines.values())
+        self._upkeep.note_use(o.key for o in found.outlines.values())
         return {"context": self._rankings.contexts.open_for_member(header, found, beside)}
 
-    def _store(self, parcels: Sequence[object]) -> Fields:
+    def _store(self, parcels: Sequence[bytes]) -> Fields:
+        if not self._upkeep.make_room(sum(map(len, parcels))):
+            remedy = "Its owner can start it with a higher DAPS_CACHE_GB"
+            raise DapsError(f"its cache is full of modules that are in use. {remedy}", "full")
         for parcel in parcels:
-            if not isinstance(parcel, bytes):
-                raise DapsError("`shards` is a list of bytes", "bad_request")
             store_parcel(self._shards, parcel)
         return {}
 
@@ -96,11 +106,22 @@ class Host:
         loaded = answers.loaded(rankings, self._context(params), params, arrived)
         return loaded and status | {"loaded": loaded}
 
+    def _count_lemmas(self, params: Fields) -> None:
+        """Once for a request, however long it waits."""
+        if (lemmas := params.get("lemmas")) and params.get("counted") is not lemmas:
+            store = self._rankings.contexts.store
+            total = self._lemma_bytes.get(store, 0) + len(msgpack.packb(lemmas))
+            if total > MAX_LEMMA_BYTES:
+                held = f"it holds at most {MAX_LEMMA_BYTES:,} bytes of open files' lemmas"
+                raise DapsError(f"{held}. Its owner can restart it", "full")
+            self._lemma_bytes[store], params["counted"] = total, lemmas
+
     def _check(self, params: Fields) -> None:
         if (theirs := field(params, "release", str)) != RELEASE:
             message = f"it is {RELEASE}, and this machine has {theirs}"
             raise DapsError(f"{message}. Install the same release on both", "release")
         params["plan"] = _plan_in(params)
+        self._count_lemmas(params)
 
     def prepare(self, selects: Sequence[Fields]) -> None:
         """Works on several members' goals at once."""
