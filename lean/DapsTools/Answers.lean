@@ -32,28 +32,35 @@ abbrev Printed := IO.Ref (Std.HashMap Name String)
 private def moduleOf (env : Environment) (name : Name) : Name :=
   (env.getModuleIdxFor? name).elim env.mainModule (env.header.modules[·.toNat]!.module)
 
+/-- On all cores, since printing an answer takes several times as long as ranking it. -/
+def Printed.statementsOf (printed : Printed) (names : Array Name) : CoreM (Array String) := do
+  let print ← Core.wrapAsync (cancelTk? := none) fun name =>
+    return (← (printStatement name).run').fmt.pretty 100000
+  let known ← printed.get
+  let tasks ← names.mapM fun name =>
+    (known[name]?.elim (print name).asTask (pure <| .pure <| .ok ·) : BaseIO _)
+  let texts ← tasks.mapM fun task => do MonadExcept.ofExcept (← IO.wait task)
+  printed.modify (·.insertMany (names.zip texts))
+  return texts
+
 /-- A goal's premises, each as the fields of `daps.Premise`. -/
 def premisesOf (goal : MVarId) (options : SelectOptions) (printed : Printed) : MetaM Json := do
   let config := { maxSuggestions := options.count, hint := options.hint }
   let ranking ← Lean.ofExcept <| (← query goal config options.definitions).mapError (·.explain)
   let env ← getEnv
-  let statementOf (name : Name) : MetaM String := do
-    if let some text := (← printed.get)[name]? then return text
-    let text := (← printStatement name).fmt.pretty 100000
-    printed.modify (·.insert name text)
-    return text
-  Json.arr <$> ranking.premises.mapM fun premise => do
-    let statement ← if options.statements then statementOf premise.name else pure ""
-    return .arr #[toJson (privateToUserName premise.name), toJson premise.score, statement,
+  let statements ← if options.statements then printed.statementsOf (ranking.premises.map (·.name))
+    else pure (ranking.premises.map fun _ => "")
+  return .arr <| ranking.premises.zipWith (bs := statements) fun premise statement =>
+    .arr #[toJson (privateToUserName premise.name), toJson premise.score, .str statement,
       toJson (moduleOf env premise.name), premise.why]
 
 /-- A search's hits, each as the fields of `daps.Hit`. -/
-def hitsOf (search : Search) : MetaM Json := do
+def hitsOf (search : Search) (printed : Printed) : MetaM Json := do
   let found ← Lean.ofExcept <| (← querySearch search).mapError (·.explain)
-  let hits ← found.hits.mapM fun { name, score, reason, .. } => do
-    return Json.arr #[toJson (privateToUserName name), toJson score,
-      (← printStatement name).fmt.pretty 100000, ← docstringOf name,
-      toJson (moduleOf (← getEnv) name), reason]
+  let statements ← printed.statementsOf (found.hits.map (·.name))
+  let hits ← found.hits.zipWithM (bs := statements) fun { name, score, reason, .. } statement => do
+    return Json.arr #[toJson (privateToUserName name), toJson score, .str statement,
+      ← docstringOf name, toJson (moduleOf (← getEnv) name), reason]
   return json% { hits: $hits, lack: $(found.lack?), progress: $(found.progress?) }
 
 /-- The theorem that a pasted statement restates, where the project has that already. -/

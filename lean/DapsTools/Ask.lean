@@ -86,7 +86,7 @@ def answer (progress : Progress) (printed : Printed) (task : AskTask) :
   | "declaration" =>
     let (name, count) := (← option String "name", ← option Nat "count")
     Command.liftTermElabM (describeDeclaration name count)
-  | "search" => Command.liftTermElabM (hitsOf (← ofExcept (fromJson? task.options)))
+  | "search" => Command.liftTermElabM (hitsOf (← ofExcept (fromJson? task.options)) printed)
   | "hammer" =>
     return .arr #[← hammerVerdict (← spotsOf task progress) name? (← option Nat "milliseconds")]
   | "gaps" => return toJson (← task.position.mapM (·.gaps progress))
