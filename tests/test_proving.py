@@ -2,6 +2,7 @@
 
 import json
 
+from daps.evaluate.targets import Targets
 from workspace import report
 
 LIBRARY = """
@@ -39,6 +40,14 @@ def test_provers_see_only_the_past_and_sorry_is_no_proof(workspace):
     assert figures["aesop"]["not_imported"] == 3
     assert figures["true-premises"]["daps_ratio"] == 1
     assert "true-premises" in plot.read_text()
+
+
+def test_a_theorem_is_told_from_its_twin_in_another_namespace(workspace, monkeypatch):
+    twin = "def n := 1\ntheorem same :\n  n = n := rfl\n"
+    workspace.build("Lib", f"namespace A\n{twin}end A\nnamespace B\n{twin}end B\n")
+    monkeypatch.setenv("LEAN_PATH", str(workspace.folder))
+    (target,) = Targets(workspace.client).theorems([("Lib", "B.same")])
+    assert "namespace B" in target.goal.text and target.known == "rfl"
 
 
 def test_problems_stand_alone_and_survive_a_bom_and_crlf(workspace):

@@ -116,7 +116,9 @@ class Targets:
             return _Request("as given", Target(name, None))
         whole = source.read_text(encoding="utf-8")
         signature, known = split_declaration(declared.after_name)
-        start = whole.index(declared.text) + len(declared.text) - len(declared.after_name)
+        # By its line, since another namespace may have the very same text.
+        last = declared.line + declared.after_name.count("\n")
+        start = len("\n".join(whole.split("\n")[:last])) - len(declared.after_name)
         text = f"{whole[:start]} {signature} := by\n  sorry\n"
         place = self._fixed(Position(source, text.count("\n"), 3, text))
         return _Request("theorem", Target(name, place, known=known), whole)
