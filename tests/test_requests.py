@@ -14,6 +14,7 @@ from daps.server.messages import MAX_ITEMS, MAX_MESSAGE_BYTES, MAX_STRANGER_BYTE
 from daps.server.protocol import Connection
 from daps.server.shapes import MAX_FILE_LEMMAS
 from noise import in_file, mutated, random_term
+from workspace import CHECKOUT
 
 PROP = bytes([terms.PROP])
 # A value of each type, and lists that no field takes.
@@ -66,6 +67,14 @@ def test_an_ill_typed_field_is_a_bad_request(server, good):
                     code, message = refusal(server, method, params | {name: odd})
                     assert code == "bad_request" and f"`{name}`" in message, (method, name, odd)
     assert server.request("select", **good)["names"]
+
+
+@pytest.mark.parametrize("root", ["Init", "Daps"])
+@pytest.mark.parametrize("length", [3, 300])
+def test_a_module_that_cannot_exist_is_not_built(server, workspace, root, length):
+    folders = [*workspace.client.project.search_path, str(CHECKOUT / ".lake/build/lib/lean")]
+    opened = server.request("open", search_path=folders, imports=[[f"{root}.{'x' * length}"]])
+    assert refusal(server, "status", opened | {"wait": True, "patience": 100_000})[0] == "not_built"
 
 
 def test_json_within_a_request_is_checked_too(server, good):

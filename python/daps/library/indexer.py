@@ -1,5 +1,6 @@
 """Brings the shards of some modules, and of all that they import, up to date."""
 
+import errno
 import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -127,8 +128,10 @@ class _Refresh:
     def _stamp(self, module: str, olean: str) -> object:
         try:
             return self.toolchain.identity if olean.startswith(self._fixed) else stamp_of(olean)
-        except FileNotFoundError:
-            raise not_built(module) from None
+        except OSError as error:
+            if error.errno in (errno.ENOENT, errno.ENOTDIR, errno.ENAMETOOLONG):
+                raise not_built(module) from None
+            raise DapsError(f"cannot read {olean} ({error.strerror})") from None
 
     def _recall(self, module: str) -> Entry | None:
         """What is known of a module whose files have not changed."""
@@ -150,6 +153,9 @@ class _Refresh:
     def _read(self, module: str) -> Entry:
         olean = self.search_path.olean(module)
         stamp, parts = self._stamp(module, olean), olean_parts(olean)
+        # A stamp in the toolchain's library does not look at the file.
+        if not Path(olean).exists():
+            raise not_built(module)
         with self._reading(module, olean, stamp):
             self.toolchain.check(module, olean)
             key = digest_files(map(Path, parts))
