@@ -13,9 +13,9 @@ import platformdirs
 import xxhash
 
 from daps.errors import DapsError
+from daps.system import IS_WINDOWS as IS_WINDOWS
 
-# There, a file that is open or mapped can be neither replaced nor deleted.
-IS_WINDOWS = os.name == "nt"
+# On Windows, a file that is open or mapped can be neither replaced nor deleted.
 _READER_PAUSES = (0.01, 0.05, 0.2, 1)
 _ABANDONED_SECONDS = 600
 _PROBE_BYTES = 4 << 20

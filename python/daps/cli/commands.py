@@ -1,7 +1,6 @@
 """The commands that report: each calls `daps.Client` and shows the result."""
 
 import json
-import shlex
 import sys
 from argparse import Namespace
 from dataclasses import asdict
@@ -20,6 +19,7 @@ from daps.errors import DapsError
 from daps.evaluate.contest import Contest
 from daps.model.recipe import Recipe
 from daps.prove.lessons import Lessons
+from daps.system import how_to_set
 
 
 class _Report(NamedTuple):
@@ -90,11 +90,7 @@ def _search(client: Client, arguments: Namespace) -> _Report:
 
 def _editor(client: Client, arguments: Namespace) -> _Report:
     worker = client.prepare_editor()
-    if sys.platform == "win32":
-        advice, line = "Run this once", f'setx LEAN_WORKER_PATH "{worker}"'
-    else:
-        advice = "Put this line in your shell's profile"
-        line = f"export LEAN_WORKER_PATH={shlex.quote(str(worker))}"
+    advice, line = how_to_set("LEAN_WORKER_PATH", str(worker))
     return _Report(
         {"LEAN_WORKER_PATH": str(worker)},
         f"The plugin is built. {advice}, and restart your editor:\n\n{line}",

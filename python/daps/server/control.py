@@ -1,7 +1,6 @@
 """What a client does to the server as a whole."""
 
 import os
-import signal
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -11,6 +10,7 @@ from daps.errors import DapsError
 from daps.library.modules import Import
 from daps.progress import OnProgress
 from daps.server.protocol import Connection, Fields
+from daps.system import KILL
 
 _STOP_SECONDS = 3
 
@@ -33,7 +33,7 @@ def stop(files: ServerFiles, timeout: float) -> bool:
         # A server replaces a stale file as it takes the lock, so the process id is still its own.
         if files.is_running() and files.address() == address:
             with suppress(ProcessLookupError):
-                os.kill(address.pid, getattr(signal, "SIGKILL", signal.SIGTERM))
+                os.kill(address.pid, KILL)
     deadline = time.monotonic() + timeout
     while files.is_running() and files.address() in (None, address):
         if time.monotonic() > deadline:

@@ -28,7 +28,6 @@ class Numbering:
         """Each name at its number. One that is gone leaves an empty string."""
         known = set(self._names)
         if new := [name for name in current if name not in known]:
-            self._path.parent.mkdir(parents=True, exist_ok=True)
             write_atomically(self._path, json.dumps(self._names + new).encode())
             self._names += new
         return [name if name in current else "" for name in self._names]

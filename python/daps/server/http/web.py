@@ -2,7 +2,6 @@
 
 import json
 import logging
-import os
 import threading
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext, suppress
@@ -12,6 +11,7 @@ from socketserver import ThreadingTCPServer
 
 from daps.errors import DapsError
 from daps.server.protocol import Fields
+from daps.system import IS_WINDOWS
 
 _log = logging.getLogger(__name__)
 MAX_BODY_BYTES = 16 << 20
@@ -119,7 +119,7 @@ class WebServer(ThreadingTCPServer):
     daemon_threads = True
     request_queue_size = 128
     # On Windows it would let two servers share a port.
-    allow_reuse_address = os.name != "nt"
+    allow_reuse_address = not IS_WINDOWS
 
     def __init__(self, port: int) -> None:
         try:
