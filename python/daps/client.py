@@ -95,7 +95,8 @@ class Client:
     def index(self, modules: Sequence[str] = ()) -> IndexReport:
         """Indexes `modules` and their imports; by default, all of the project's built modules."""
         started = time.monotonic()
-        roots, search_path = modules or self.project.modules() or ["Std"], self.project.search_path
+        roots = listed(modules) or self.project.modules() or ["Std"]
+        search_path = self.project.search_path
         state = control.index(self._files, self._timeout, search_path, roots, self.on_progress)
         counts = ("modules", "premises", "extracted_modules", "extracted_lemmas")
         return IndexReport(
@@ -163,7 +164,7 @@ class Client:
         if folder:
             storage.check_new_folder(folder)
         picture = (draw[0], Path(draw[1])) if draw else None
-        return report(self, modules, folder, format, picture, self.on_progress)
+        return report(self, listed(modules), folder, format, picture, self.on_progress)
 
     def blueprint(
         self,

@@ -86,10 +86,7 @@ def suggest(
     client: Client, blueprint: Blueprint, wanted: Sequence[str], count: int, on_progress: OnProgress
 ) -> dict[str, Any]:
     """For the `wanted` nodes. With none: for all that lack a proof, and every disagreement."""
-    chosen, model = (
-        _chosen(blueprint, wanted),
-        Model.load(users_model()),
-    )
+    chosen, model = _chosen(blueprint, wanted), Model.load(users_model())
     lacks, sentences, library = [], None, None
     try:
         sentences = SentenceEncoder()

@@ -5,14 +5,14 @@ import os
 import re
 import shutil
 import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from daps.errors import DapsError
-from daps.library.modules import Import, Outline, built_modules, components, not_built
+from daps.library.modules import Import, Outline, built_modules, components, is_leans_own, not_built
 from daps.library.sources import find_source
 from daps.library.toolchain import Toolchain
 from daps.tool import Tool
@@ -47,6 +47,19 @@ def imports_of(header: Mapping[str, Any]) -> list[Import]:
     """The imports of one of `Project.headers`."""
     fields = ("module", "isExported", "importAll", "isMeta")
     return [Import(*(edge[name] for name in fields)) for edge in header["imports"]]
+
+
+def in_importable_groups[Result](
+    job: Callable[[Sequence[str]], Result], modules: Sequence[str]
+) -> list[Result]:
+    """Runs a job that imports modules. Those that clash, as two with a `main` do, go apart."""
+    try:
+        return [job(modules)]
+    except DapsError as error:
+        if len(modules) == 1 or "already contains" not in str(error):
+            raise
+    halves = modules[: len(modules) // 2], modules[len(modules) // 2 :]
+    return [result for half in halves for result in in_importable_groups(job, half)]
 
 
 @dataclass(frozen=True)
@@ -94,7 +107,7 @@ class Project:
         """The built modules under `prefixes`, wherever they are; with none, the project's own."""
         if not prefixes:
             return self._own_modules()
-        built = [m for folder in self.search_path for m in built_modules(Path(folder))]
+        built = [m for folder in self.search_path for m in built_modules(folder)]
         found = [[m for m in built if f"{m}.".startswith(f"{prefix}.")] for prefix in prefixes]
         if [] in found:
             raise not_built(prefixes[found.index([])])
@@ -111,26 +124,25 @@ class Project:
         folder = folder.resolve()
         return folder.is_relative_to(self.folder) and not folder.is_relative_to(self._packages)
 
-    def _built(self, pattern: str) -> list[str]:
+    def _built(self, is_top_only: bool = False) -> list[str]:
         """Not its dependencies' modules, nor any whose source is gone."""
-        folders = [Path(f) for f in self.search_path if not Path(f, "Init.olean").exists()]
         return [
             module
-            for folder in folders
-            if not self.has_lake or self._owns(folder)
-            for module in built_modules(folder, pattern)
+            for folder in self.search_path
+            if not is_leans_own(folder) and (not self.has_lake or self._owns(Path(folder)))
+            for module in built_modules(folder, is_top_only)
             if not self.has_lake or self.source_of(module)
         ]
 
     def _own_modules(self) -> list[str]:
-        modules = self._built("**/*.olean")
+        modules = self._built()
         if self.has_lake and not modules:
             raise DapsError(f"the project in {self.folder} is not built. Run `lake build`")
         return modules
 
     def libraries(self) -> list[str]:
         """What to import to see the project: its top modules, or all if it has no such."""
-        top = [module for module in self._built("*.olean") if module != "Main"]
+        top = [module for module in self._built(is_top_only=True) if module != "Main"]
         programs = [m for m in top if (s := self.source_of(m)) and _MAIN.search(s.read_bytes())]
         if len(programs) > 1:
             # No file can import two programs.
@@ -162,12 +174,6 @@ class Project:
             raise DapsError(f"{error}\nBuild the file's imports with `lake build`") from error
         kept = ("name", "package", "options", "dynlibs", "plugins")
         return known | {name: setup[name] for name in kept if name in setup}
-
-    def outline(self, module: str, home: Path) -> Outline:
-        from daps.library.indexer import Indexer, Progress
-
-        Indexer(home).refresh(self.search_path, [module], progress := Progress())
-        return progress.outlines[module]
 
     def replay(
         self, tool: str, outline: Outline, task: Mapping[str, Any], home: Path, *more: Import

@@ -29,7 +29,7 @@ class SentPosition(Position):
 
 def listed[Item](texts: Sequence[Item]) -> list[Item]:
     if isinstance(texts, str):
-        raise DapsError("give `imports`, `nodes` and `statements` as lists of strings")
+        raise DapsError("give modules, nodes, goals and axioms as lists of strings, even one alone")
     return list(texts)
 
 

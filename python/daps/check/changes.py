@@ -1,12 +1,12 @@
 """Which modules count under `--changed-since`."""
 
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Iterable, Set
 from dataclasses import dataclass
 from pathlib import Path
 
 from daps.check import git
 from daps.check.targets import Module, Targets
-from daps.library.modules import importers
+from daps.library.modules import importers, reachable
 from daps.project import Project
 
 # With one of these, any module may have come to rest on something new.
@@ -28,14 +28,6 @@ class Changes:
         return not all(text.startswith(("sorry", "admit", "stop")) for text in written)
 
 
-def _reached(imports: Mapping[str, Iterable[str]], roots: Iterable[str]) -> set[str]:
-    reversed_imports: dict[str, list[str]] = {}
-    for module, imported in imports.items():
-        for name in imported:
-            reversed_imports.setdefault(name, []).append(module)
-    return importers(reversed_imports, roots)
-
-
 def changes_since(project: Project, targets: Targets, commit: str | None) -> Changes:
     """With no commit, everything."""
     imports = {module.name: module.imported for module in targets.modules}
@@ -55,5 +47,5 @@ def changes_since(project: Project, targets: Targets, commit: str | None) -> Cha
         words = set(git.text_at(module.source, commit).split())
         earlier[name] = [imported for imported in module.imported if imported in words]
     tops = imports.keys() - {name for imported in imports.values() for name in imported}
-    newly_imported = imports.keys() - _reached(earlier, tops)
+    newly_imported = imports.keys() - reachable(earlier, tops)
     return Changes(edited.keys() | newly_imported, importers(imports, edited))

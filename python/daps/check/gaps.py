@@ -1,5 +1,6 @@
 """The goal at each `sorry` and its premises, from the compiled modules and the index."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from itertools import groupby
 from pathlib import Path
@@ -10,10 +11,9 @@ from daps.check.audit import Audited
 from daps.check.findings import Gap
 from daps.check.targets import Module
 from daps.discovery import ServerFiles
-from daps.errors import DapsError
 from daps.library.lemmas import user_name
 from daps.library.modules import Import
-from daps.project import Project, imports_of
+from daps.project import Project, imports_of, in_importable_groups
 from daps.server.protocol import Connection, Fields
 
 _REPLY_SECONDS = 60
@@ -73,13 +73,11 @@ def _advise(project: Project, home: Path, audited: Sequence[Audited], count: int
 
 
 def advise(project: Project, home: Path, audited: Sequence[Audited], count: int) -> None:
-    """Fills in the findings' gaps. Modules that cannot be imported together are taken apart."""
-    audited = sorted(audited, key=lambda one: one.module.name)
-    try:
-        _advise(project, home, audited, count)
-    except DapsError as error:
-        modules = sorted({one.module.name for one in audited})
-        if len(modules) == 1 or "already contains" not in str(error):
-            raise
-        for half in (modules[: len(modules) // 2], modules[len(modules) // 2 :]):
-            advise(project, home, [one for one in audited if one.module.name in half], count)
+    """Fills in the findings' gaps."""
+    by_module = defaultdict(list)
+    for one in audited:
+        by_module[one.module.name].append(one)
+    in_importable_groups(
+        lambda some: _advise(project, home, [one for m in some for one in by_module[m]], count),
+        sorted(by_module),
+    )

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from daps.asking.limits import MAX_COUNT, MAX_SECONDS, check_range
+from daps.asking.questions import listed
 from daps.check import fixes, git
 from daps.check.audit import Audited, audit
 from daps.check.baseline import (
@@ -139,8 +140,8 @@ class _Check:
 
 
 def _validate(rules: Rules) -> None:
-    if any(isinstance(names, str) for names in (rules.targets, rules.allow, rules.forbid)):
-        raise DapsError("give `targets`, `allow` and `forbid` as lists of strings")
+    for names in (rules.targets, rules.allow, rules.forbid):
+        listed(names)
     check_range(rules.count, 0, MAX_COUNT, "the count")
     check_range(rules.seconds, 1, MAX_SECONDS, "the seconds")
     if rules.approach:

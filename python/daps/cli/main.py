@@ -2,9 +2,16 @@
 
 import io
 import sys
+from pkgutil import resolve_name
 
 from daps.cli.arguments import parser
 from daps.errors import DapsError
+
+# Commands with modules of their own. Only the one that is asked for is imported.
+_RUNNERS = {
+    name: f"daps.cli.{name}:{name}"
+    for name in ("blueprint", "check", "mcp", "prove", "serve", "team")
+}
 
 
 def main() -> None:
@@ -14,35 +21,7 @@ def main() -> None:
             stream.reconfigure(encoding="utf-8", errors=stream.errors)
     arguments = parser().parse_args()
     try:
-        if arguments.command == "serve":
-            from daps.cli.serve import serve
-
-            sys.exit(serve(arguments))
-        if arguments.command == "team":
-            from daps.cli.team import team
-
-            sys.exit(team(arguments))
-        if arguments.command == "check":
-            from daps.cli.check import check
-
-            sys.exit(check(arguments))
-        if arguments.command == "prove":
-            from daps.cli.prove import prove
-
-            sys.exit(prove(arguments))
-        if arguments.command == "blueprint":
-            from daps.cli.blueprint import blueprint
-
-            sys.exit(blueprint(arguments))
-        if arguments.command == "mcp":
-            from daps.agents import server
-            from daps.client import Client
-
-            with Client(arguments.project) as client:
-                server(client).run()
-            return
-        from daps.cli.commands import run
-
+        run = resolve_name(_RUNNERS.get(arguments.command, "daps.cli.commands:run"))
         sys.exit(run(arguments))
     except (DapsError, OSError) as error:
         print(f"daps: {error}", file=sys.stderr)

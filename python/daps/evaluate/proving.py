@@ -5,7 +5,7 @@ import os
 import tempfile
 from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import groupby, islice
+from itertools import batched, groupby, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -79,8 +79,8 @@ def chosen_problems(path: Path, contest: Contest) -> list[Problem]:
 
 def _problem_batches(path: Path, contest: Contest, imports: Sequence[str]) -> list[Batch]:
     theorems = [Theorem(p.name, p.name, (), p.text) for p in chosen_problems(path, contest)]
-    starts = range(0, len(theorems), _PROBLEMS_AT_ONCE)
-    return [Batch(None, theorems[start : start + _PROBLEMS_AT_ONCE], imports) for start in starts]
+    shares = batched(theorems, _PROBLEMS_AT_ONCE, strict=False)
+    return [Batch(None, some, imports) for some in shares]
 
 
 def run_batch(

@@ -1,14 +1,14 @@
 """Goals from the middle of proofs. Recording them replays sources, so they are cached."""
 
 import os
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from daps.client import Client
-from daps.cluster.pool import Pool, Work
+from daps.cluster.pool import LocalPool, Pool, Work
 from daps.evaluate.corpus import Corpus, Step
 from daps.library.modules import Outline
 from daps.library.packs import DamagedCache, read_pack, write_pack
@@ -35,24 +35,26 @@ def _record(client: Client, script: _Script, printed: bool) -> Any:
     return client.project.replay("Record", outline, task, client.home)
 
 
-def replay_steps(client: Client, corpus: Corpus, module: str, printed: bool) -> Any:
-    """What `DapsTools.Record` says of the module's written theorems."""
-    return _record(client, _script(corpus, module), printed)
-
-
-def replaying[Result](
-    job: Callable[[str], Result], modules: Sequence[str], on_progress: OnProgress
+def _replayed[Result](
+    corpus: Corpus,
+    modules: Sequence[str],
+    pool: Pool,
+    work: Work[_Script, Result],
+    on_progress: OnProgress,
 ) -> dict[str, Result]:
-    """Runs a job on each module, several at once."""
-    results: dict[str, Result] = {}
-    pool = ThreadPoolExecutor(_REPLAYS)
-    try:
-        for module, result in zip(modules, pool.map(job, modules), strict=True):
-            results[module] = result
-            on_progress("recording proof steps", len(results), len(modules))
-    finally:
-        pool.shutdown(cancel_futures=True)
-    return results
+    found: dict[str, Result] = {}
+    for (outline, _), result in pool.map(work, [_script(corpus, module) for module in modules]):
+        found[outline.name] = result
+        on_progress("recording proof steps", len(found), len(modules))
+    return found
+
+
+def printed_steps(
+    client: Client, corpus: Corpus, modules: Sequence[str], on_progress: OnProgress
+) -> dict[str, Any]:
+    """What `DapsTools.Record` says of each module's written theorems, with its printed goals."""
+    work = Work(partial(_record, printed=True), threads=_REPLAYS)
+    return _replayed(corpus, modules, LocalPool(client), work, on_progress)
 
 
 def _steps(client: Client, script: _Script) -> list[Step]:
@@ -80,8 +82,4 @@ def recorded_steps(
         write_pack(path(script), steps, {})
 
     work = Work(_steps, known=cached, on_done=keep, threads=_REPLAYS)
-    found: dict[str, list[Step]] = {}
-    for (outline, _), steps in pool.map(work, [_script(corpus, module) for module in modules]):
-        found[outline.name] = steps
-        on_progress("recording proof steps", len(found), len(modules))
-    return found
+    return _replayed(corpus, modules, pool, work, on_progress)

@@ -2,24 +2,23 @@
 
 import graphlib
 import json
-import subprocess
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
+from daps.check import git
 from daps.client import Client
 from daps.evaluate.corpus import Corpus, split_of
 from daps.evaluate.leandojo import SPLIT_FILES
-from daps.evaluate.steps import replay_steps, replaying
+from daps.evaluate.steps import printed_steps
 from daps.graph.tables import read_graph
 from daps.library.lemmas import user_name
 from daps.library.modules import components
 from daps.progress import OnProgress
 
 Node = Mapping[str, Any]
-_KINDS = {"theorem": "commanddeclaration", "lemma": "lemma"}
 
 
 def _path(module: str) -> str:
@@ -39,7 +38,7 @@ def _premise(node: Node) -> dict[str, Any]:
         "code": f"{keyword} {user_name(node['name'])} : {node['signature']}",
         "start": start,
         "end": end,
-        "kind": _KINDS.get(node["subcategory"], "commanddeclaration"),
+        "kind": "lemma" if node["subcategory"] == "lemma" else "commanddeclaration",
     }
 
 
@@ -62,22 +61,15 @@ def _tactic(step: Mapping[str, Any], placed: Mapping[str, Node]) -> dict[str, An
 
 
 def _in_import_order(corpus: Corpus) -> list[str]:
-    below = {
-        name: sorted({e.module for e in o.imports}) for name, o in sorted(corpus.outlines.items())
-    }
+    below = {name: sorted(set(o.imported)) for name, o in sorted(corpus.outlines.items())}
     return list(graphlib.TopologicalSorter(below).static_order())
-
-
-def _commit(folder: Path) -> str:
-    command = ["git", "rev-parse", "--verify", "--quiet", "HEAD"]
-    return subprocess.run(command, cwd=folder, capture_output=True, text=True).stdout.strip()
 
 
 def write_benchmark(
     client: Client, corpus: Corpus, nodes: pa.Table, folder: Path, on_progress: OnProgress
 ) -> None:
     """`nodes` are those of the modules whose proofs are wanted. Their imports give premises."""
-    own = sorted(set(nodes["module"].to_pylist()))
+    own = set(nodes["module"].to_pylist())
     on_progress("reading the imports' declarations", 0, 0)
     imports = [outline for module, outline in corpus.outlines.items() if module not in own]
     # Lean's own code is half of all declarations, and no proof's premise.
@@ -91,18 +83,16 @@ def write_benchmark(
         premises[node["module"]].append(_premise(node))
     with (folder / "corpus.jsonl").open("w", encoding="utf-8") as file:
         for module in _in_import_order(corpus):
-            imported = list(dict.fromkeys(_path(e.module) for e in corpus.outlines[module].imports))
+            imported = list(dict.fromkeys(map(_path, corpus.outlines[module].imported)))
             line = {"path": _path(module), "imports": imported, "premises": premises[module]}
             file.write(json.dumps(line) + "\n")
 
+    root = client.project.folder
     # A remote's address may hold a password, so the project goes by its folder's name.
-    origin = {"url": client.project.folder.name, "commit": _commit(client.project.folder)}
+    origin = {"url": root.name, "commit": git.revision(root) or ""}
     theorems: dict[str, list[dict[str, Any]]] = {split: [] for split in SPLIT_FILES}
-    modules = [module for module in own if len(corpus.written(module))]
-    traces = replaying(
-        lambda m: replay_steps(client, corpus, m, printed=True), modules, on_progress
-    )
-    for module, traced in traces.items():
+    modules = [module for module in sorted(own) if len(corpus.written(module))]
+    for module, traced in printed_steps(client, corpus, modules, on_progress).items():
         for theorem in (theorem for theorem in traced if theorem["name"] in placed):
             start, end = _span(placed[theorem["name"]])
             steps = [step for step in theorem["steps"] if not step["tactic"].startswith("·")]

@@ -76,9 +76,9 @@ def report(
         raise DapsError(f"name a folder for the {format} export with --output")
     if draw and draw[1].suffix != ".svg":
         raise DapsError(f"a drawing's name must end in .svg, and {draw[1]} does not")
-    corpus, modules = Corpus.of_project(client, prefixes), client.project.modules(prefixes)
-    if not modules:
+    if not (modules := client.project.modules(prefixes)):
         raise DapsError("there are no built modules here. Name a project with -p, or some modules")
+    corpus = Corpus.of_modules(client, modules)
     on_progress("reading declarations", 0, 0)
     graph = read_graph(client, [corpus.outlines[m] for m in modules], signatures=bool(output))
     if draw:

@@ -1,10 +1,13 @@
 """Has Lean describe some modules, and makes a table of nodes and a table of edges."""
 
+import math
 import os
 import re
 import tempfile
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import batched, chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,8 +16,8 @@ import pyarrow.compute as pc
 import pyarrow.json
 
 from daps.client import Client
-from daps.errors import DapsError
 from daps.library.modules import Import, Outline
+from daps.project import in_importable_groups
 
 FILE_PREFIX = "file_"
 NODE_SCHEMA = pa.schema(
@@ -41,7 +44,7 @@ _LINE_SCHEMA = pa.schema(
     ]
 )
 # Each process holds its modules' imports in memory.
-_MAX_PROCESSES = 4
+_PROCESSES = min(4, os.process_cpu_count() or 1)
 _LEMMA_KEYWORD = re.compile(r"\blemma\s*$")
 
 
@@ -53,15 +56,8 @@ class Graph(NamedTuple):
 def _describe(client: Client, modules: Sequence[str], task: Mapping[str, bool]) -> pa.Table:
     with tempfile.TemporaryDirectory() as folder:
         output = Path(folder, "nodes")
-        try:
-            given = {**task, "modules": modules, "output": str(output)}
-            client.project.run_tool("Graph", given, [*map(Import, modules)], client.home)
-        except DapsError as error:
-            # Modules that each have a `main`, say, cannot be imported together.
-            if len(modules) == 1 or "already contains" not in str(error):
-                raise
-            halves = modules[: len(modules) // 2], modules[len(modules) // 2 :]
-            return pa.concat_tables(_describe(client, half, task) for half in halves)
+        given = {**task, "modules": modules, "output": str(output)}
+        client.project.run_tool("Graph", given, [*map(Import, modules)], client.home)
         if not output.stat().st_size:
             return _LINE_SCHEMA.empty_table()
         return pyarrow.json.read_json(
@@ -113,7 +109,7 @@ def _file_edges(described: pa.Table, outlines: Sequence[Outline]) -> pa.Table:
     edges += [
         (FILE_PREFIX + outline.name, FILE_PREFIX + module, "IMPORTS", True, True, False)
         for outline in outlines
-        for module in dict.fromkeys(edge.module for edge in outline.imports)
+        for module in dict.fromkeys(outline.imported)
     ]
     return pa.Table.from_pylist(
         [dict(zip(EDGE_SCHEMA.names, e, strict=True)) for e in edges], EDGE_SCHEMA
@@ -125,13 +121,11 @@ def read_graph(
 ) -> Graph:
     """The graph of these modules. An edge may end in a module that they import."""
     modules = sorted(outline.name for outline in outlines)
-    size = max(32, -(-len(modules) // min(_MAX_PROCESSES, os.cpu_count() or 1)))
-    task = {"signatures": signatures, "edges": edges}
-    with ThreadPoolExecutor(_MAX_PROCESSES) as pool:
-        starts = range(0, len(modules), size)
-        parts = pool.map(
-            lambda start: _describe(client, modules[start : start + size], task), starts
-        )
+    size = max(32, math.ceil(len(modules) / _PROCESSES))
+    describe = partial(_describe, client, task={"signatures": signatures, "edges": edges})
+    with ThreadPoolExecutor(_PROCESSES) as pool:
+        shares = batched(modules, size, strict=False)
+        parts = chain.from_iterable(pool.map(partial(in_importable_groups, describe), shares))
         described = pa.concat_tables([_LINE_SCHEMA.empty_table(), *parts])
     between = [_file_edges(described, outlines), *map(_dependency_edges, described.to_batches())]
     return Graph(_nodes(client, described, modules), pa.concat_tables(between))

@@ -4,11 +4,14 @@ import hashlib
 import os
 import re
 from collections import defaultdict, deque
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 from daps.errors import DapsError
+
+_PLAIN_COMPONENT = re.compile(r"[^\W\d][\w'!?]*")
 
 
 class Import(NamedTuple):
@@ -49,10 +52,18 @@ def components(module: str) -> list[str]:
     return [quoted or plain for quoted, plain in re.findall(r"«([^»]*)»|([^.]+)", module)]
 
 
+def _joined(parts: Iterable[str]) -> str:
+    return ".".join(part if _PLAIN_COMPONENT.fullmatch(part) else f"«{part}»" for part in parts)
+
+
 def module_name(relative: Path) -> str:
     """The module of a file, given its path inside a library folder."""
-    parts = relative.with_suffix("").parts
-    return ".".join(p if re.fullmatch(r"[^\W\d][\w'!?]*", p) else f"«{p}»" for p in parts)
+    return _joined(relative.with_suffix("").parts)
+
+
+def is_leans_own(folder: str) -> bool:
+    """Whether a folder of a search path is a toolchain's library."""
+    return Path(folder, "Init.olean").exists()
 
 
 class SearchPath:
@@ -83,8 +94,23 @@ def not_built(module: str) -> DapsError:
     )
 
 
-def built_modules(folder: Path, pattern: str = "**/*.olean") -> Iterator[str]:
-    return (module_name(path.relative_to(folder)) for path in sorted(folder.glob(pattern)))
+def built_modules(folder: str, is_top_only: bool = False) -> list[str]:
+    """In the order of their paths. A `Path` for each of Mathlib's would take most of the time."""
+    files = []
+    for parent, _, names in islice(Path(folder).walk(), 1 if is_top_only else None):
+        above = parent.relative_to(folder).parts
+        files += [(*above, name) for name in names if name.endswith(".olean")]
+    return [_joined((*above, name.removesuffix(".olean"))) for *above, name in sorted(files)]
+
+
+def reachable(edges: Mapping[str, Iterable[str]], modules: Iterable[str]) -> set[str]:
+    """`modules`, and all that their edges lead to, directly or not."""
+    found, pending = set(), list(modules)
+    while pending:
+        if (module := pending.pop()) not in found:
+            found.add(module)
+            pending += edges.get(module, ())
+    return found
 
 
 def importers(imports: Mapping[str, Iterable[str]], modules: Iterable[str]) -> set[str]:
@@ -93,12 +119,7 @@ def importers(imports: Mapping[str, Iterable[str]], modules: Iterable[str]) -> s
     for module, imported in imports.items():
         for name in imported:
             users[name].append(module)
-    found, pending = set(), list(modules)
-    while pending:
-        if (module := pending.pop()) not in found:
-            found.add(module)
-            pending += users[module]
-    return found
+    return reachable(users, modules)
 
 
 def olean_parts(olean: str) -> list[str]:

@@ -1,6 +1,7 @@
 """The source text of an imported declaration, read when it is asked for."""
 
 import json
+import os
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -20,9 +21,10 @@ def _ranges(ilean: Path, modified: int) -> dict[str, list[int]]:
 
 
 def find_source(module: str, folders: Sequence[str | Path]) -> Path | None:
-    *parents, last = components(module)
-    paths = (Path(folder, *parents, f"{last}.lean") for folder in folders)
-    return next((path for path in paths if path.exists()), None)
+    # Plain strings, since `daps index` does this for all of Mathlib.
+    relative = f"{os.sep.join(components(module))}.lean"  # noqa: PTH118
+    paths = (f"{folder}{os.sep}{relative}" for folder in folders)
+    return next(map(Path, filter(os.path.exists, paths)), None)
 
 
 class Declared(NamedTuple):

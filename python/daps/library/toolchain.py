@@ -13,6 +13,7 @@ import xxhash
 from filelock import FileLock
 
 from daps.errors import DapsError
+from daps.library.modules import is_leans_own
 from daps.release import LEAN_SOURCES, VERSION
 from daps.storage import check_room, digest_files, writing_cache
 from daps.system import PROGRAM_SUFFIX
@@ -57,13 +58,12 @@ class Toolchain:
     """The Lean whose own library is on a search path."""
 
     def __init__(self, search_path: Sequence[str], home: Path) -> None:
-        libraries = [Path(f) for f in search_path if Path(f, "Init.olean").exists()]
-        if not libraries:
+        if not (library := next(filter(is_leans_own, search_path), None)):
             raise DapsError(
                 "Lean's own library (Init.olean) is not on the search path. Check LEAN_PATH",
                 "toolchain",
             )
-        self.library = libraries[0].resolve()
+        self.library = Path(library).resolve()
         self.root = self.library.parents[1]
         self.lean = self.root / "bin" / f"lean{PROGRAM_SUFFIX}"
         self._header = _header(self.library / "Init.olean")

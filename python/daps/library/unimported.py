@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
 from daps.library.modules import (
     Import,
@@ -10,6 +9,7 @@ from daps.library.modules import (
     built_modules,
     components,
     importers,
+    is_leans_own,
     visible_modules,
 )
 from daps.library.sources import Declared
@@ -25,7 +25,7 @@ _MAX_STATEMENT = 600
 
 def importable_modules(folders: Sequence[str]) -> list[str]:
     """Of the toolchain only `Std`, which imports all of its parts."""
-    packages = [Path(folder) for folder in folders if not Path(folder, "Init.olean").exists()]
+    packages = (folder for folder in folders if not is_leans_own(folder))
     built = (module for folder in packages for module in built_modules(folder))
     return [module for module in built if components(module)[0] not in _TOOLING] + ["Std"]
 

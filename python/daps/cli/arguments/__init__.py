@@ -4,9 +4,7 @@ import argparse
 from collections.abc import Callable
 
 from daps.cli.arguments.asking import add_blueprint, add_graph, add_search, add_select
-from daps.cli.arguments.common import (
-    AddArgument,
-)
+from daps.cli.arguments.common import AddArgument
 from daps.cli.arguments.proving import add_check, add_eval, add_prove
 from daps.cli.arguments.serving import add_index, add_serve, add_team
 from daps.cli.arguments.training import add_train
