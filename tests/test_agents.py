@@ -162,6 +162,16 @@ def test_a_rebuilt_module_counts_on_the_next_question(project):
     assert project.client.declaration("double_mono").users == ["again", "double_succ"]
 
 
+def test_a_module_that_is_written_into_counts_on_the_next_question(workspace, monkeypatch):
+    workspace.build("Lib", "axiom first_name : True")
+    earlier = (olean := workspace.folder / "Lib.olean").read_bytes()
+    workspace.build("Lib", "axiom other_name : True")
+    monkeypatch.setenv("LEAN_PATH", str(workspace.folder))
+    assert workspace.client.declaration("other_name").module == "Lib"
+    olean.write_bytes(earlier)
+    assert workspace.client.declaration("first_name").module == "Lib"
+
+
 def test_the_tools_over_stdio(project):
     started = mcp.StdioServerParameters(
         command="daps", args=["mcp", "-p", str(project.folder)], env=project.environment

@@ -6,7 +6,7 @@ import tempfile
 import threading
 import time
 import weakref
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -59,14 +59,21 @@ class Tool:
     def is_running(self) -> bool:
         return self._process.poll() is None
 
-    def ask(self, task: object, seconds: float | None = None) -> Any:
-        """Past `seconds`, the process is ended."""
+    def ask(
+        self,
+        task: object,
+        seconds: float | None = None,
+        meanwhile: Callable[[], None] = lambda: None,
+    ) -> Any:
+        """The process is ended past `seconds`, or if `meanwhile`, which runs beside it, raises."""
         started = time.monotonic()
         timer = threading.Timer(seconds or threading.TIMEOUT_MAX, self._process.kill)
         timer.daemon = True
         timer.start()
         try:
-            reply = self._exchange(json.dumps(task, ensure_ascii=False).encode(errors="replace"))
+            self._send(task)
+            meanwhile()
+            reply = self._receive()
         except BaseException as error:
             # Its next line would be taken for the answer to the next task.
             self.close()
@@ -79,11 +86,16 @@ class Tool:
             raise DapsError(f"Lean says: {reply['error']}")
         return reply["result"]
 
-    def _exchange(self, task: bytes) -> dict[str, Any]:
-        assert self._process.stdin and self._process.stdout
+    def _send(self, task: object) -> None:
+        assert self._process.stdin
+        line = json.dumps(task, ensure_ascii=False) + "\n"
+        # If Lean has exited, its output says why.
         with suppress(OSError):
-            self._process.stdin.write(task + b"\n")
+            self._process.stdin.write(line.encode(errors="replace"))
             self._process.stdin.flush()
+
+    def _receive(self) -> dict[str, Any]:
+        assert self._process.stdout
         printed = []
         for line in self._process.stdout:
             if line.startswith(_REPLY + b"{"):

@@ -3,13 +3,14 @@
 import tempfile
 import threading
 from collections import OrderedDict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from daps.asking.watch import Watch
 from daps.errors import DapsError
-from daps.library.modules import Import, SearchPath, module_name, olean_parts
+from daps.library.modules import Import, SearchPath, is_leans_own, module_name, olean_parts
 from daps.project import Project, imports_of
 from daps.tool import Tool
 
@@ -37,20 +38,43 @@ def setup_for(project: Project, source: Path, header: Mapping[str, Any]) -> dict
     return {"name": name} | project.setup_of(source, header)
 
 
-class _Session:
-    def __init__(self, project: Project, start: Callable[[], Tool], header: object = None) -> None:
-        self._watch = Watch()
-        self.tool, self.header = start(), header
-        search_path = SearchPath(project.search_path)
-        library = tuple(f for f in project.search_path if Path(f, "Init.olean").exists())
-        # Each stands after its imports, so the watch looks most often at the nearest.
-        for module in self.tool.ask({"action": "modules", "options": {}}):
-            is_own = module.partition(".")[0] in ("Daps", "DapsTools")
-            if not is_own and not (olean := search_path.olean(module)).startswith(library):
-                self._watch.add(olean_parts(olean))
+class _Outdated(Exception):
+    """A module has changed since the session loaded it."""
 
-    def is_current(self) -> bool:
-        return self.tool.is_running and not self._watch.changed()
+
+class _Session:
+    """Its files are looked at while Lean answers, since Mathlib's take as long as an answer."""
+
+    def __init__(self, tool: Tool, watch: Watch, header: object) -> None:
+        self.tool, self._watch, self._header = tool, watch, header
+
+    def has_header_of(self, source: Path, text: str) -> bool:
+        reading = {"action": "header", "options": {"source": str(source), "text": text}}
+        # Lean may crash on a file that was written into. A new one reports a bad header too.
+        with suppress(DapsError):
+            return bool(self.tool.ask(reading) == self._header)
+        return False
+
+    def ask_first(self, project: Project, task: Mapping[str, Any], seconds: float) -> Any:
+        modules = self.tool.ask({"action": "modules", "options": {}})
+        return self.tool.ask(task, seconds, lambda: self._watch.add(_files_of(project, modules)))
+
+    def ask_again(self, task: Mapping[str, Any], seconds: float) -> Any:
+        def look() -> None:
+            if self._watch.changed():
+                raise _Outdated
+
+        return self.tool.ask(task, seconds, look)
+
+
+def _files_of(project: Project, modules: Sequence[str]) -> Iterator[str]:
+    """One for each module that can be rebuilt, nearest first. Its parts are written together."""
+    search_path = SearchPath(project.search_path)
+    fixed = tuple(filter(is_leans_own, project.search_path))
+    for module in reversed(modules):
+        is_ours = module.partition(".")[0] in ("Daps", "DapsTools")
+        if not is_ours and not (olean := search_path.olean(module)).startswith(fixed):
+            yield olean_parts(olean)[-1]
 
 
 class Sessions:
@@ -60,6 +84,7 @@ class Sessions:
         self, project: Project, home: Path, prepare: Callable[[Sequence[str]], object]
     ) -> None:
         self._project, self._home, self._prepare = project, home, prepare
+        # The most recently used is last.
         self._sessions: OrderedDict[object, _Session] = OrderedDict()
         self._turn = threading.Lock()
 
@@ -70,30 +95,33 @@ class Sessions:
         setup: Mapping[str, Any],
         header: object = None,
     ) -> _Session:
-        self._prepare([edge.module for edge in imports])
+        if outdated := self._sessions.pop(key, None):
+            outdated.tool.close()
         if len(self._sessions) >= _MAX_SESSIONS:
             self._sessions.popitem(last=False)[1].tool.close()
-        project, home = self._project, self._home
-        self._sessions[key] = _Session(
-            project, lambda: project.start_tool("Ask", imports, home, setup), header
-        )
-        return self._sessions[key]
+        watch, tool = Watch(), self._project.start_tool("Ask", imports, self._home, setup)
+        try:
+            # Lean loads its imports meanwhile.
+            self._prepare([edge.module for edge in imports])
+        except BaseException:
+            tool.close()
+            raise
+        session = self._sessions[key] = _Session(tool, watch, header)
+        return session
 
-    def _kept(self, key: object, fits: Callable[[_Session], bool]) -> _Session | None:
-        if key not in self._sessions:
-            return None
-        self._sessions.move_to_end(key)
-        if self._sessions[key].is_current() and fits(self._sessions[key]):
-            return self._sessions[key]
-        self._sessions.pop(key).tool.close()
-        return None
+    def _kept(self, key: object) -> _Session | None:
+        if session := self._sessions.pop(key, None):
+            self._sessions[key] = session
+        return session if session and session.tool.is_running else None
 
     def with_imports(self, modules: Sequence[str], task: Mapping[str, Any], seconds: float) -> Any:
         """Asks in an empty file."""
         key = ("Init", *modules)
         with self._turn:
-            session = self._kept(key, lambda _: True) or self._start(key, [*map(Import, key)], {})
-            return session.tool.ask(task, seconds)
+            if kept := self._kept(key):
+                with suppress(_Outdated):
+                    return kept.ask_again(task, seconds)
+            return self._start(key, [*map(Import, key)], {}).ask_first(self._project, task, seconds)
 
     def in_file(
         self,
@@ -104,15 +132,14 @@ class Sessions:
         setup: Mapping[str, Any],
     ) -> Any:
         """Asks as in a file that has this text. `setup` goes before what Lake says of it."""
-        reading = {"action": "header", "options": {"source": str(source), "text": text}}
         with self._turn:
-            session = self._kept(source, lambda kept: kept.tool.ask(reading) == kept.header)
-            return (session or self._open(source, text, setup)).tool.ask(task, seconds)
-
-    def _open(self, source: Path, text: str, setup: Mapping[str, Any]) -> _Session:
-        (header,) = headers_of(self._project, self._home, {text: str(source)})
-        whole = setup_for(self._project, source, header) | dict(setup)
-        return self._start(source, imports_of(header), whole, header)
+            if (kept := self._kept(source)) and kept.has_header_of(source, text):
+                with suppress(_Outdated):
+                    return kept.ask_again(task, seconds)
+            (header,) = headers_of(self._project, self._home, {text: str(source)})
+            whole = setup_for(self._project, source, header) | dict(setup)
+            session = self._start(source, imports_of(header), whole, header)
+            return session.ask_first(self._project, task, seconds)
 
     def close(self) -> None:
         while self._sessions:

@@ -40,6 +40,6 @@ class Worker:
         except OSError as error:
             result = DapsError(str(error))
         for watch in self._watches:
-            if changed := watch.changed(is_thorough=True):
+            if changed := watch.changed():
                 return DapsError(f"{changed} has changed during the run", REFUSED)
         return result
