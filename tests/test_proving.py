@@ -47,7 +47,7 @@ def test_a_theorem_is_told_from_its_twin_in_another_namespace(workspace, monkeyp
     workspace.build("Lib", f"namespace A\n{twin}end A\nnamespace B\n{twin}end B\n")
     monkeypatch.setenv("LEAN_PATH", str(workspace.folder))
     (target,) = Targets(workspace.client).theorems([("Lib", "B.same")])
-    assert "namespace B" in target.goal.text and target.known == "rfl"
+    assert "namespace B" in target.goal.text and target.known == "exact rfl"
 
 
 def test_problems_stand_alone_and_survive_a_bom_and_crlf(workspace):
