@@ -74,6 +74,26 @@ def test_no_python_names_the_cause_and_the_remedy(alone, scripts, cause):
     assert cause in text and ("Install uv" in text or "daps doctor" in text)
 
 
+def test_the_editor_tells_of_a_start_that_fails_after_the_wait(alone):
+    """Each `uv` fails only once Lean has said that the server is starting."""
+    go = alone.folder / "go"
+    os.mkfifo(go)
+    uv = f'[ "$1" = --version ] || {{ read _ < {go}; echo No network >&2; exit 2; }}'
+    alone.environment["PATH"] = path_with(alone.folder, uv=uv)
+    with alone.editor() as editor:
+
+        def status(attempt):
+            text = f"import Daps\nset_option daps.timeout 100\ndef n := {attempt}\n#daps_status"
+            editor.type("A.lean", text)
+            return editor.diagnostics("A.lean")[0]["message"]
+
+        assert "still starting" in status(0)
+        go.write_text("\n")
+        told = next(s for s in map(status, range(1, 300)) if "Another start is under way" in s)
+        go.write_text("\n")
+        assert "No network" in told
+
+
 def test_uv_alone_is_enough(alone):
     path = path_with(alone.folder, daps="echo daps 0.0.1", uv=f'exec {shutil.which("uv")} "$@"')
     python = Path(sys.executable).resolve().parent

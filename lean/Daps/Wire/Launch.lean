@@ -55,6 +55,15 @@ def runLauncher : IO Unit := do
 /-- The launch under way, which all proofs of this process share. -/
 initialize pendingLaunch : IO.Ref (Option (Task (Option (Except IO.Error Unit)))) ← IO.mkRef none
 
+/-- Why the last launch failed. It may have outlasted every call that waited for it. -/
+initialize lastFailure : IO.Ref (Option IO.Error) ← IO.mkRef none
+
+def stillStarting : BaseIO String := do
+  match ← lastFailure.get with
+  | some error => return s!"{error}. Another start is under way"
+  | none => return "the server is still starting (its first start installs Python packages). \
+      Try again shortly"
+
 /-- Starts the server. At the deadline the launch goes on, for a later call to find. -/
 public def launch : WireM Unit := do
   let promise ← IO.Promise.new
@@ -64,13 +73,13 @@ public def launch : WireM Unit := do
   if isOurs then
     discard <| BaseIO.asTask (prio := .dedicated) do
       let outcome ← runLauncher.toBaseIO
+      lastFailure.set (if let .error error := outcome then error else none)
       pendingLaunch.set none
       promise.resolve outcome
   let outcome ←
     try await task
     catch
-      | .timeout => throw (.unavailable "the server is still starting (its first start installs \
-          Python packages). Try again shortly")
+      | .timeout => throw (.unavailable (← stillStarting))
       | failure => throw failure
   if let some (.error error) := outcome then throw (.unavailable (toString error))
 
