@@ -136,6 +136,15 @@ def test_with_no_answer_the_hover_is_leans_own(alone):
         assert server.asked.wait(30) and "temporary placeholder" in hover and "---" not in hover
 
 
+def test_the_hammers_failure_says_that_the_server_is_missing(alone):
+    with SilentServer(alone.home), alone.editor() as editor:
+        file = OpenFile(editor, "A.lean")
+        options = "set_option daps.timeout 200\nset_option daps.hammer.seconds 1\n"
+        file.type(f"import Daps\n{options}example : 1 = 2 := sorry")
+        with pytest.raises(RuntimeError, match="own selector, since the server did not answer"):
+            file.hammered()
+
+
 def test_every_offered_step_works(file):
     file.type(f"{TOP}{MONO} by\n  sorry")
     assert "exact double_mono h (closes the goal)" in file.actions()

@@ -19,14 +19,21 @@ def offeredCount : Nat := 5
 def action (title : String) (edit? : Option Lsp.WorkspaceEdit := none) : Lsp.CodeAction :=
   { title := s!"DAPS: {title}", kind? := "quickfix", edit? }
 
+/-- What to do when the hammer has failed. A code action shows none of its warnings. -/
+def adviceFor (goals : List MVarId) : TermElabM String := do
+  match ← query goals.head! { maxSuggestions := 1 } with
+  | .error cause => return s!"It had only Lean's own selector, since {cause.explain}."
+  | .ok { progress? := some progress, .. } => return s!"Try again when it is ready ({progress})."
+  | .ok _ => return "Take a step by hand, or raise the option `daps.hammer.seconds`."
+
 /-- The search runs only once the action is chosen. -/
 def hammerAction (hole : Hole) (request : RequestContext) (cancelTk : IO.CancelToken) :
     LazyCodeAction :=
   let eager := action "close this goal with the hammer"
   { eager, lazy? := some do
       let some { tactics, notes, .. } ← closeAll hole.spots byHammer cancelTk
-        | throw <| .userError "DAPS found no proof in time. That does not mean that the goal is \
-            false. Take a step by hand, or raise the option `daps.hammer.seconds`."
+        | throw <| .userError s!"DAPS found no proof in time. That does not mean that the goal is \
+            false. {← hole.spot.run adviceFor cancelTk}"
       unless notes.isEmpty do
         let message := s!"DAPS: {" ".intercalate notes.toList}"
         discard <| request.serverRequestEmitter "window/showMessageRequest"

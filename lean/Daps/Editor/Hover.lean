@@ -58,6 +58,8 @@ public def hoverText (ranking : Ranking) (goal : MVarId) (ownUri : String) : Ter
   let unimported ← ((← IO.wait asking).toOption.getD #[]).mapM (unimportedEntry ·)
   let part (heading : String) (entries : Array String) :=
     if entries.isEmpty then [] else heading :: entries.toList
+  if let (#[], some progress) := (premises, ranking.progress?) then
+    return s!"**No premises yet** ({progress})"
   let progress := ranking.progress?.elim "" (s!" ({·}; these come from what is ready)")
   return "\n\n".intercalate <|
     part "**Not imported**" unimported ++ part s!"**Premises, best first**{progress}" premises
