@@ -30,7 +30,7 @@ class Editor:
             "initializationOptions": {"hasWidgets": True},
         }
         self.server = self.request("initialize", {"rootUri": folder.as_uri(), **features})
-        self._send({"method": "initialized", "params": {}})
+        self.notify("initialized", {})
 
     def uri(self, name: str) -> str:
         return (self._folder / name).as_uri()
@@ -65,10 +65,14 @@ class Editor:
         document = {"uri": self.uri(name), "version": version}
         if version == 1:
             opened = document | {"languageId": "lean4", "text": text}
-            self._send({"method": "textDocument/didOpen", "params": {"textDocument": opened}})
+            self.notify("textDocument/didOpen", {"textDocument": opened})
         else:
             change = {"textDocument": document, "contentChanges": [{"text": text}]}
-            self._send({"method": "textDocument/didChange", "params": change})
+            self.notify("textDocument/didChange", change)
+
+    def close(self, name: str) -> None:
+        del self._versions[name]
+        self.notify("textDocument/didClose", {"textDocument": {"uri": self.uri(name)}})
 
     def diagnostics(self, name: str) -> list[dict[str, Any]]:
         """Waits until Lean is done with the file's latest text."""
