@@ -91,7 +91,7 @@ def test_the_editor_tells_of_a_start_that_fails_after_the_wait(alone):
         go.write_text("\n")
         told = next(s for s in map(status, range(1, 300)) if "Another start is under way" in s)
         go.write_text("\n")
-        assert "No network" in told
+        assert "No network" in told and "Run `uv tool run " in told
 
 
 def test_uv_alone_is_enough(alone):

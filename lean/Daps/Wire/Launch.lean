@@ -49,8 +49,10 @@ def runLauncher : IO Unit := do
     cmd, args := args ++ #["serve", "--detach"], setsid := true,
     env := #[("DAPS_HOME", (← home).toString)] }
   unless output.exitCode == 0 do
-    throw <| .userError s!"`{cmd}` could not start the Python server:\n\
-      {output.stderr.trimAscii}\nRun `daps doctor` to check the installation"
+    -- Who starts it through uv has no `daps` to run.
+    let words := (#[cmd] ++ args).map fun word => if word.contains ' ' then s!"\"{word}\"" else word
+    throw <| .userError s!"`{cmd}` could not start the Python server:\n{output.stderr.trimAscii}\n\
+      Run `{" ".intercalate words.toList} doctor` to check the installation"
 
 /-- The launch under way, which all proofs of this process share. -/
 initialize pendingLaunch : IO.Ref (Option (Task (Option (Except IO.Error Unit)))) ← IO.mkRef none
