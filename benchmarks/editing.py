@@ -25,7 +25,7 @@ from timing.bench import timed
 _TACTIC_PROOF = re.compile(
     r"^(?:theorem|lemma) (\S+)(?:(?!:=|\bwhere\b|\n\S).)*:= by\b", re.M | re.S
 )
-_FIRST_IMPORT = re.compile(r"^(?=(?:public |meta )*import )", re.M)
+_FIRST_IMPORT = re.compile(r"^(?:public |meta )*import ", re.M)
 _ERROR = 1
 _FIRST_ANSWER_SECONDS = 900
 
@@ -112,9 +112,10 @@ def attempts(
     editor: Editor, source: str, goals: Sequence[Goal], header: str, prove_seconds: int
 ) -> Iterator[dict[str, Any]]:
     """For the goals of one file, to whose imports `header` is added."""
+    top = found.start() if (found := _FIRST_IMPORT.search(source)) else 0
     reports = []
     for file, end, _ in goals:
-        above = _FIRST_IMPORT.sub(header, source[:end], count=1)
+        above = source[:top] + header + source[top:end]
         reports.append(attempt(Cursor(editor, file, above), prove_seconds))
     # A change of imports makes Lean start again, so the checks come together.
     for (file, end, theorem), report in zip(goals, reports, strict=True):
