@@ -49,11 +49,22 @@ def runLauncher : IO Unit := do
     cmd, args := args ++ #["serve", "--detach"], setsid := true,
     env := #[("DAPS_HOME", (← home).toString)] }
   unless output.exitCode == 0 do
-    throw <| .userError s!"`{cmd}` could not start the Python server:\n\
-      {output.stderr.trimAscii}\nRun `daps doctor` to check the installation"
+    -- Who starts it through uv has no `daps` to run.
+    let words := (#[cmd] ++ args).map fun word => if word.contains ' ' then s!"\"{word}\"" else word
+    throw <| .userError s!"`{cmd}` could not start the Python server:\n{output.stderr.trimAscii}\n\
+      Run `{" ".intercalate words.toList} doctor` to check the installation"
 
 /-- The launch under way, which all proofs of this process share. -/
 initialize pendingLaunch : IO.Ref (Option (Task (Option (Except IO.Error Unit)))) ← IO.mkRef none
+
+/-- Why the last launch failed. It may have outlasted every call that waited for it. -/
+initialize lastFailure : IO.Ref (Option IO.Error) ← IO.mkRef none
+
+def stillStarting : BaseIO String := do
+  match ← lastFailure.get with
+  | some error => return s!"{error}. Another start is under way"
+  | none => return "the server is still starting (its first start installs Python packages). \
+      Try again shortly"
 
 /-- Starts the server. At the deadline the launch goes on, for a later call to find. -/
 public def launch : WireM Unit := do
@@ -64,13 +75,13 @@ public def launch : WireM Unit := do
   if isOurs then
     discard <| BaseIO.asTask (prio := .dedicated) do
       let outcome ← runLauncher.toBaseIO
+      lastFailure.set (if let .error error := outcome then error else none)
       pendingLaunch.set none
       promise.resolve outcome
   let outcome ←
     try await task
     catch
-      | .timeout => throw (.unavailable "the server is still starting (its first start installs \
-          Python packages). Try again shortly")
+      | .timeout => throw (.unavailable (← stillStarting))
       | failure => throw failure
   if let some (.error error) := outcome then throw (.unavailable (toString error))
 
