@@ -237,6 +237,23 @@ def test_a_siblings_proof_is_replayed_with_the_analogous_lemmas(workspace, impor
     assert proof.startswith("have base := blue_base m h\n  by_both base (blue_next m)\n")
 
 
+def test_a_siblings_leading_commas_and_chained_rewrites_are_laid_out_soundly(workspace):
+    sibling = """theorem sealed_red (k : Nat) (positive : k > 0) : Sealed (red k) := by
+  have both : _ ∧ _ ∧ _ := ⟨red_base k positive -- here
+    -- and there
+    , red_next k
+    ,
+      trivial⟩
+  by_both both.1 both.2.1
+"""
+    goal = "example (m : Nat) (h : m > 0) : Sealed (blue m) := by daps_hammer\n"
+    joined = '#guard (Daps.Hammer.joinRewrites? "rw [a] <;> simp [b]" "rw [c]").isNone'
+    above = TOP + SIBLINGS.partition("theorem")[0] + sibling
+    (proof,) = proofs(workspace, above + goal + joined)
+    assert "⟨blue_base m h, -- here\n" in proof and "blue_next m,\n" in proof
+    assert not re.search(r"^ *,", proof, re.MULTILINE)
+
+
 def test_imported_closers_and_registered_tactics_get_their_turn(workspace):
     """Stand-ins of the same syntax take the place of Mathlib's and Duper's tactics."""
     above = f"""{TOP}{LOCKED}

@@ -15,18 +15,14 @@ def operations : List Name :=
 
 def numbers : List Name := [``Nat, ``Int, `Rat, `Real, `Complex, `NNReal, `NNRat]
 
-def isEquation (site : Site) : Bool := site.target.isEq
-
 def isInequality (site : Site) : Bool :=
   [``LE.le, ``LT.lt, ``GE.ge, ``GT.gt, ``Ne].any site.target.isAppOf
 
-def isIdentity (site : Site) : Bool := isEquation site && site.mentions operations
-
-def hasHypothesis (site : Site) : Bool := site.locals.any (·.isProof)
+def isIdentity (site : Site) : Bool := site.isEquation && site.mentions operations
 
 /-- Whether it compares numbers, or elements of an ordered ring. -/
 public def isArithmetic (site : Site) : Bool :=
-  site.target.isFalse || (isEquation site || isInequality site || site.target.isAppOf ``Not
+  site.target.isFalse || (site.isEquation || isInequality site || site.target.isAppOf ``Not
     || site.target.isAppOf ``And)
     && site.mentions (numbers ++ [`Ring.toSub, `Semiring.toNonAssocSemiring, `CommRing.toRing])
 
@@ -37,13 +33,13 @@ public def closers : Array Move := #[
   closer "assumption",
   closer "rfl",
   closer "trivial" (!·.target.hasMVar),
-  closer "infer_instance" fun site => !isEquation site && !isInequality site,
+  closer "infer_instance" fun site => !site.isEquation && !isInequality site,
   closer "omega" (·.mentions [``Nat, ``Int, ``False]),
   closer "decide" fun site => !site.target.hasFVar,
-  closer "solve_by_elim" hasHypothesis,
+  closer "solve_by_elim" (·.hasHypothesis),
   closer "bv_omega" (·.mentions [``BitVec]),
-  closer "ac_rfl" isEquation,
-  closer "subsingleton" isEquation,
+  closer "ac_rfl" (·.isEquation),
+  closer "subsingleton" (·.isEquation),
   closer "aesop",
   closer "tauto" (·.mentions [``And, ``Or, ``Not, ``Iff]),
   closer "linarith" isArithmetic,
@@ -53,14 +49,14 @@ public def closers : Array Move := #[
   closer "abel1" fun site => isIdentity site && site.mentions [``HAdd.hAdd, ``HSub.hSub],
   closer "group" fun site => isIdentity site && site.mentions [``Inv.inv],
   closer "noncomm_ring" fun site => isIdentity site && site.mentions [``HMul.hMul],
-  closer "order" fun site => isInequality site && hasHypothesis site,
-  closer "fun_prop" fun site => !isEquation site && (site.target.find? (·.isLambda)).isSome,
+  closer "order" fun site => isInequality site && site.hasHypothesis,
+  closer "fun_prop" fun site => !site.isEquation && (site.target.find? (·.isLambda)).isSome,
   closer "cat_disch" (·.mentions [`Quiver.Hom]),
   closer "monoidal" (·.mentions [`CategoryTheory.MonoidalCategoryStruct.tensorObj]),
   closer "bicategory" (·.mentions [`CategoryTheory.Bicategory.homCategory]),
-  closer "module" fun site => isEquation site && site.mentions [``HSMul.hSMul],
+  closer "module" fun site => site.isEquation && site.mentions [``HSMul.hSMul],
   .simple "norm_num" fun site => site.mentions numbers && site.mentions [``OfNat.ofNat],
-  .simple "norm_num at *" fun site => isArithmetic site && hasHypothesis site,
+  .simple "norm_num at *" fun site => isArithmetic site && site.hasHypothesis,
   .simple "field_simp" fun site => site.mentions [``HDiv.hDiv, ``Inv.inv],
   .simple "ring_nf" fun site => isArithmetic site && site.mentions operations,
   .simple "gcongr" fun site => isInequality site || site.target.isAppOf ``HasSubset.Subset,

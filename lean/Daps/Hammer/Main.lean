@@ -107,8 +107,7 @@ private def finish (proof : Proof) (goals : List MVarId) (deadline : Nat) :
     TermElabM (Option Checked) := do
   let (start, started) := (← saveState, ← IO.monoMsNow)
   let (polished, rough) := (← IO.mkRef none, ← IO.mkRef none)
-  let earlierProofs := (← getEnv).checked
-  while !(← waitUntil (IO.hasFinished earlierProofs) 1000) do pure ()
+  awaitEarlierProofs
   let now ← IO.monoMsNow
   let deadline := deadline + (now - started)
   let heartbeats := (← readThe Core.Context).maxHeartbeats / 1000

@@ -7,7 +7,7 @@ public import Daps.Hammer.Script
 public section
 
 namespace Daps.Hammer
-open Lean Meta
+open Lean Meta Elab
 
 /-- By `fingerprint?`. -/
 structure Memo where
@@ -29,5 +29,28 @@ def fingerprint? (goal : MVarId) : MetaM (Option UInt64) := do
   if closed.hasExprMVar then return none
   return some <| decls.foldl (init := closed.hash) fun sum decl =>
     mixHash sum (if decl.userName.hasMacroScopes then 0 else decl.userName.hash)
+
+/-- The known proof of a goal, once it has closed this one too. -/
+def Memo.recalled? (memo : Memo) (fingerprint : UInt64) (goal : MVarId) :
+    TermElabM (Option Proof) := do
+  let some proof := (← memo.proofs.get)[fingerprint]? | return none
+  let state ← Term.saveState
+  if ← proof.closes goal then return proof
+  state.restore
+  return none
+
+/-- Has `run` try a text, unless that is known to fail, or to use up this budget too. -/
+def Memo.unlessKnown {α} (memo : Memo) (fingerprint : UInt64) (text : String) (budget : Nat)
+    (ranOut : IO.Ref Bool) (run : TermElabM α) : TermElabM α := do
+  let (key, beats) := (mixHash fingerprint text.hash, ← IO.getNumHeartbeats)
+  let spent? := (← memo.failures.get)[key]?
+  if let some spent := spent?.filter fun spent => spent == 0 || budget ≤ spent then
+    ranOut.set (spent > 0)
+    failure
+  tryCatchRuntimeEx run fun error => do
+    let isCutShort := (← IO.getNumHeartbeats) - beats ≥ 1000 * budget
+    Core.checkInterrupted
+    memo.failures.modify (·.insert key (if isCutShort then budget else 0))
+    throw error
 
 end Daps.Hammer

@@ -23,9 +23,7 @@ def Proof.withStep (proof : Proof) (step : Step) : Proof := { proof with taken.s
 
 def Proof.isSound (proof : Proof) : PolishM Bool := do
   if ← isLate then return false
-  let budget := proof.steps.foldl (· + 2 * ·.cost) 600
-  proof.taken.before.run fun goal =>
-    return (← within budget (runText proof.text goal)).any (·.isEmpty)
+  proof.taken.before.run proof.closes
 
 /-- The first of the `changes` that still is a proof, or else `proof`. -/
 def Proof.orBetter (proof : Proof) (changes : List Proof) : PolishM Proof := do
@@ -105,7 +103,7 @@ def asTerm (proof : Proof) : PolishM Proof := do
     discard (runText text goal)
     let term ← instantiateMVars (.mvar goal)
     if (← term.numObjs) > 1500 then failure
-    return s!"exact {(← ppExpr term).pretty 100000}"
+    return s!"exact {← oneLine term}"
   let limit := if text.startsWith "solve_by_elim" then 80 else min 90 (text.length + 8)
   proof.orBetter ((term?.filter (·.length ≤ limit)).toList.map proof.single)
 

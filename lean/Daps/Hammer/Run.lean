@@ -43,6 +43,9 @@ def parseOrFail (parser : Parser.ParserFn) (text : String) (start : String.Pos.R
 def parseTactics (text : String) (start : String.Pos.Raw := 0) : CoreM (Option Syntax) :=
   parseWith Parser.Tactic.tacticSeq.fn text start
 
+/-- A term as text, however long. -/
+def oneLine (term : Expr) : MetaM String := return (← ppExpr term).pretty 100000
+
 /-- The tactics of a sequence. -/
 def itemsOf (sequence : Syntax) : Array Syntax :=
   (if sequence[0].isOfKind ``Parser.Tactic.tacticSeqBracketed then sequence[0][1]
@@ -123,6 +126,10 @@ def waitUntil (isDone : BaseIO Bool) (milliseconds : Nat) : CoreM Bool := do
     Core.checkInterrupted
     IO.sleep 2
   return true
+
+/-- Waits for the file's earlier proofs. The kernel would too, but could not be cancelled. -/
+def awaitEarlierProofs : CoreM Unit := do
+  while !(← waitUntil (IO.hasFinished (← getEnv).checked) 1000) do pure ()
 
 /-- Runs `actions` on threads of their own until `isDone`, their end, or the deadline. -/
 def runUntil (deadline : Nat) (actions : List (TermElabM Unit))

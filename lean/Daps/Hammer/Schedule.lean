@@ -11,6 +11,32 @@ public section
 
 namespace Daps.Hammer
 
+/-- What is measured on the goals that an attempt leaves. -/
+structure Leaving where
+  /-- How many there are. -/
+  goals : Nat := 0
+  /-- The logarithm of their size, relative to the goal before. -/
+  growth : Float := 0
+  /-- Whether they have metavariables. -/
+  unknowns : Bool := false
+
+/-- A line of the search's log, from which the terms are learned. -/
+structure Attempt extends Leaving where
+  /-- The move's name. -/
+  move : String
+  /-- The attempt that left its goal. -/
+  parent? : Option Nat
+  /-- The share of that attempt's goals that was proved before this one. -/
+  progress : Float
+  /-- The offer's weight. -/
+  weight : Float
+  /-- How often it has run out of budget before. -/
+  retries : Nat
+  /-- Thousands of heartbeats, which unlike time do not depend on the machine's load. -/
+  cost : Nat
+  /-- Whether the tactic ran and changed the goal. -/
+  ran : Bool
+
 /-- What is known of a move. -/
 structure Entry where
   /-- Its term on the first goal. -/

@@ -2,6 +2,7 @@ module
 
 public import Lean.Elab.Term.TermElabM
 public import Daps.Select.Query
+import Daps.Hammer.Run
 
 /-! Proofs as the search finds them, and their text. -/
 
@@ -40,11 +41,13 @@ def Step.plain (text : String) : Step := { write := fun _ => text }
 def withList (head : String) (items : Array String) : String :=
   if items.isEmpty then head else s!"{head} [{", ".intercalate items.toList}]"
 
-/-- One `rw` for two in a row. -/
+/-- One `rw` for two in a row. The last `]` of `rw [a] <;> simp [b]` is not that of its `rw`. -/
 def joinRewrites? (one other : String) : Option String :=
   let isRewrite (text : String) :=
     text.startsWith "rw [" && text.endsWith "]" && !text.contains '\n'
-  if isRewrite one && isRewrite other then s!"{one.dropEnd 1}, {other.drop 4}" else none
+  if isRewrite one && isRewrite other && !one.contains ';' then
+    s!"{one.dropEnd 1}, {other.drop 4}"
+  else none
 
 /-- A goal, with the state in which it is open. -/
 structure Place where
@@ -92,6 +95,11 @@ partial def Proof.text (proof : Proof) : String :=
 /-- All of its steps. -/
 partial def Proof.steps (proof : Proof) : Array Taken :=
   #[proof.taken] ++ proof.children.flatMap (·.steps)
+
+/-- Runs its text on a goal, with twice the heartbeats that its steps took. -/
+def Proof.closes (proof : Proof) (goal : MVarId) : TermElabM Bool := do
+  let budget := proof.steps.foldl (· + 2 * ·.cost) 600
+  return (← within budget (runText proof.text goal)).any (·.isEmpty)
 
 /--
 The constants in a term, looking through those that were declared after `earlier`. `foo._simp_1`

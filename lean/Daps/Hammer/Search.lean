@@ -21,32 +21,6 @@ public section
 namespace Daps.Hammer
 open Lean Meta Elab
 
-/-- What is measured on the goals that an attempt leaves. See `Factors`. -/
-structure Leaving where
-  /-- How many there are. -/
-  goals : Nat := 0
-  /-- The logarithm of their size, relative to the goal before. -/
-  growth : Float := 0
-  /-- Whether they have metavariables. -/
-  unknowns : Bool := false
-
-/-- A line of the search's log. -/
-structure Attempt extends Leaving where
-  /-- The move's name. -/
-  move : String
-  /-- The attempt that left its goal. -/
-  parent? : Option Nat
-  /-- The share of that attempt's goals that was proved before this one. -/
-  progress : Float
-  /-- The offer's weight. -/
-  weight : Float
-  /-- How often it has run out of budget before. -/
-  retries : Nat
-  /-- Thousands of heartbeats, which unlike time do not depend on the machine's load. -/
-  cost : Nat
-  /-- Whether the tactic ran and changed the goal. -/
-  ran : Bool
-
 /-- A goal that is, or was, worked on. -/
 structure Goal where
   private place : Place
@@ -147,16 +121,6 @@ private def sizeOf (goal : MVarId) : MetaM Nat := do (← instantiateMVars (← 
 private def fingerprintOf? (goal : MVarId) : SearchM (Option UInt64) := do
   (← read).memo?.bindM fun _ => fingerprint? goal
 
-/-- The memo's proof of a goal, once it has closed this one too. -/
-private def recalled? (goal : MVarId) (fingerprint? : Option UInt64) : SearchM (Option Proof) := do
-  let (some memo, some fingerprint) := ((← read).memo?, fingerprint?) | return none
-  let some proof := (← memo.proofs.get)[fingerprint]? | return none
-  let state ← Term.saveState
-  let budget := proof.steps.foldl (· + 2 * ·.cost) 600
-  if (← within budget (runText proof.text goal)).any (·.isEmpty) then return proof
-  state.restore
-  return none
-
 /-- Makes a node of a goal of the current state, unless the same work is under way. -/
 private def openGoal (goal : MVarId) (frames : List Frame) (level progress : Float)
     (fingerprint? : Option UInt64) (facts : MVarId → TermElabM (Array Fact)) : SearchM Unit := do
@@ -189,8 +153,9 @@ private partial def advance (frame : Frame) (outer : List Frame) : SearchM Unit 
   match ← frame.waiting.filterM (not <$> ·.isAssigned) with
   | goal :: waiting =>
     let fingerprint? ← fingerprintOf? goal
-    if let some proof ← recalled? goal fingerprint? then
-      return ← advance { frame with waiting, proved := frame.proved.push proof } outer
+    if let (some memo, some fingerprint) := (search.memo?, fingerprint?) then
+      if let some proof ← memo.recalled? fingerprint goal then
+        return ← advance { frame with waiting, proved := frame.proved.push proof } outer
     let progress := frame.proved.size.toFloat / (frame.proved.size + waiting.length + 1).toFloat
     let level := frame.level + search.factors.progress * progress
     openGoal goal ({ frame with waiting } :: outer) level progress fingerprint? fun goal => do
@@ -214,22 +179,6 @@ private def measure (node : Node) (goals : List MVarId) : MetaM Leaving := do
   let growth := ((size + 1).toFloat / (node.size + 1).toFloat).log
   return { goals := goals.length, growth, unknowns }
 
-/-- Runs a text, unless the memo knows that it fails, or would use up this budget too. -/
-private def runUnlessKnown (memo? : Option Memo) (node : Node) (text : String) (budget : Nat)
-    (ranOut : IO.Ref Bool) : TermElabM (List MVarId) := do
-  let run := withCurrHeartbeats (runText text node.place.goal)
-  let (some memo, some fingerprint) := (memo?, node.fingerprint?) | run
-  let (key, beats) := (mixHash fingerprint text.hash, ← IO.getNumHeartbeats)
-  let spent? := (← memo.failures.get)[key]?
-  if let some spent := spent?.filter fun spent => spent == 0 || budget ≤ spent then
-    ranOut.set (spent > 0)
-    failure
-  tryCatchRuntimeEx run fun error => do
-    let isCutShort := (← IO.getNumHeartbeats) - beats ≥ 1000 * budget
-    Core.checkInterrupted
-    memo.failures.modify (·.insert key (if isCutShort then budget else 0))
-    throw error
-
 private def attempt (node : Node) (move : Move) (entry : Entry) (offer : Offer) (retries : Nat) :
     SearchM Unit := do
   let { factors, agenda, shunned, memo?, .. } ← read
@@ -237,7 +186,10 @@ private def attempt (node : Node) (move : Move) (entry : Entry) (offer : Offer) 
   let (beats, budget) := (← IO.getNumHeartbeats, entry.budget * 4 ^ retries)
   let result? ← node.place.run fun goal => within budget do
     let step ← offer.step
-    let goals ← runUnlessKnown memo? node step.text budget ranOut
+    let run := withCurrHeartbeats (runText step.text goal)
+    let goals ← match memo?, node.fingerprint? with
+      | some memo, some fingerprint => memo.unlessKnown fingerprint step.text budget ranOut run
+      | _, _ => run
     unless goals.isEmpty do
       if move.mustClose || goals.length > 12 || node.frames.length ≥ maxDepth then failure
     let term ← instantiateMVars (.mvar goal)

@@ -135,6 +135,12 @@ def Site.new (goal : MVarId) (path : List String) (facts : TermElabM (Array Fact
 /-- The hypotheses, the latest first. -/
 def Site.hypotheses (site : Site) : Array Local := site.locals.filter (·.isProof)
 
+/-- Whether it has a hypothesis. -/
+def Site.hasHypothesis (site : Site) : Bool := site.locals.any (·.isProof)
+
+/-- Whether the target is an equation. -/
+def Site.isEquation (site : Site) : Bool := site.target.isEq
+
 /-- Whether the target has one of these constants. -/
 def Site.mentions (site : Site) (names : List Name) : Bool := names.any site.constants.contains
 

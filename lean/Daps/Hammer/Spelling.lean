@@ -135,6 +135,16 @@ public structure Piece where
   /-- What stands after it. -/
   trail : String := ""
 
+/-- Some authors begin a line with a comma. It moves up, and all else keeps its column. -/
+def withCommasLast (lines : List String) : List String :=
+  lines.foldr (init := []) fun line later => Id.run do
+    let next :: rest := later | return [line]
+    let margin := (next.takeWhile (· == ' ')).copy
+    let some after := next.dropPrefix? s!"{margin}," | return line :: later
+    let code := (line.splitOn "--").head!.trimAsciiEnd.copy
+    let ended := s!"{code},{line.drop code.length}"
+    return if after.isEmpty then ended :: rest else ended :: s!"{margin} {after}" :: rest
+
 /-- Indents further lines relative to the first. What hung to the left of it moves to its right. -/
 def Piece.realign (piece : Piece) (text : String) : String :=
   let column := (piece.source.toPosition (piece.stx.getPos?.getD 0)).column
@@ -143,7 +153,7 @@ def Piece.realign (piece : Piece) (text : String) : String :=
   let shift (line : String) :=
     if piece.lead.isEmpty && least ≥ column then (line.drop column).copy
     else "  " ++ line.drop least
-  "\n".intercalate (lines.head! :: lines.tail.map shift)
+  "\n".intercalate (withCommasLast (lines.head! :: lines.tail.map shift))
 
 /-- Its `count` likeliest texts, and its own. With `holes`, each nested proof becomes a goal. -/
 public def Piece.spell (piece : Piece) (dictionary : Dictionary) (count : Nat) (holes := false) :

@@ -122,8 +122,6 @@ def named (name : String) (applies : Site → Bool) (base : String) : Move where
     let fresh ← freshName base
     return if applies site then #[.plain s!"{name} {fresh}"] else #[]
 
-def isEquation (site : Site) : Bool := site.target.isEq
-
 /-- Case splits on the target's variables: true, zero, equal or ordered. -/
 def byCases (site : Site) : TermElabM (Array Offer) := do
   if site.path.contains "by_cases" then return #[]
@@ -146,14 +144,14 @@ public def structural : Array Move := List.toArray <| onLocals ++ onDefinitions 
   { name := "intro", offers := introduce },
   { name := "induction using", offers := inductionUsing },
   { name := "by_cases", offers := byCases },
-  named "ext" isEquation "x",
+  named "ext" (·.isEquation) "x",
   named "by_contra" (fun site => !site.target.isFalse && site.path.length < 2) "h",
-  .simple "ext1" isEquation,
-  .simple "constructor" fun site => !isEquation site && !site.target.hasExprMVar
+  .simple "ext1" (·.isEquation),
+  .simple "constructor" fun site => !site.isEquation && !site.target.hasExprMVar
     && !(site.target.isAppOf ``LE.le || site.target.isAppOf ``LT.lt) || site.target.isAppOf ``And,
   .simple "right" (·.target.isAppOf ``Or),
-  .simple "congr" isEquation,
-  .simple "congr 1" isEquation,
+  .simple "congr" (·.isEquation),
+  .simple "congr 1" (·.isEquation),
   .simple "split" fun site => site.constants.any fun name =>
     name == ``ite || name == ``dite || name.isStr && name.getString!.startsWith "match_",
   .simple "split_ifs" (·.mentions [``ite, ``dite]),

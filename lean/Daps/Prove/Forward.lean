@@ -83,7 +83,7 @@ def eachCandidate (candidates : Candidates) (name : String) (wanted : Site → M
 def withTerms (candidates : Candidates) : List Move := [
   eachCandidate candidates "exists term"
     (fun site => do pure (((← whnfD site.target).app2? ``Exists).map (·.1)))
-    fun _ term => return s!"refine ⟨{(← ppExpr term).pretty 100000}, ?_⟩",
+    fun _ term => return s!"refine ⟨{← oneLine term}, ?_⟩",
   eachCandidate candidates "by_cases term"
     (fun site =>
       let count := site.path.countP fun (move : String) => move.startsWith "by_cases"
@@ -91,7 +91,7 @@ def withTerms (candidates : Candidates) : List Move := [
     fun site term => do
       let isCompound := [``And, ``Or, ``Iff, ``Not, ``Exists].any term.isAppOf
       if isCompound || term == site.target || site.locals.any (·.type == term) then failure
-      return s!"by_cases {← freshName "h"} : {(← ppExpr term).pretty 100000}",
+      return s!"by_cases {← freshName "h"} : {← oneLine term}",
   eachCandidate candidates "trans term"
     (fun site =>
       let applies := site.target.isAppOf ``LE.le && !site.path.contains "trans term"

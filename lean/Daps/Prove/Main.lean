@@ -78,7 +78,7 @@ def prove (wishes : Json) (settings : Settings) (goals : List MVarId)
     if ← hasError goals.head! then throwError "the goal has an error in it"
     -- Neither the index nor the file's earlier proofs are waited for on the clock.
     if let .error failure ← query goals.head! { maxSuggestions := 1 } then return .error failure
-    while !(← waitUntil (IO.hasFinished (← getEnv).checked) 1000) do pure ()
+    awaitEarlierProofs
     let start := (Json.mergeObj · wishes) <| json% {
       "theorem": $((← Term.getDeclName?).elim "" (privateToUserName · |>.toString)),
       above: $(← textAbove), toolchain: $(s!"Lean {versionString}"),

@@ -2,6 +2,7 @@ module
 
 public import Daps.Select.Details
 public import Lean.Data.Json.Elab
+import Daps.Hammer.Run
 import Lean.Meta.PPGoal
 
 /-! What a model is shown of goals and lemmas. -/
@@ -9,9 +10,7 @@ import Lean.Meta.PPGoal
 public section
 
 namespace Daps.Prove
-open Lean Meta
-
-private def oneLine (term : Expr) : MetaM String := return (← ppExpr term).pretty 100000
+open Lean Meta Hammer
 
 /-- The goal as the infoview prints it. -/
 def printGoal (goal : MVarId) : MetaM String := return (← ppGoal goal).pretty 100

@@ -96,8 +96,6 @@ def inductionThen (closer options : String) : Move where
         let first := (← offer.step).text
         return { facts, write := (s!"{first} <;> {withList (closer ++ options) ·}") } }
 
-def hasHypothesis (site : Site) : Bool := !site.hypotheses.isEmpty
-
 /-- Invertible steps, unfolding, and the hammer's tactics where it does not try them. -/
 public def splitting : Array Move := #[
   { name := "rintro", offers := (introduceAll ·) },
@@ -113,16 +111,16 @@ public def splitting : Array Move := #[
     let unfolded ← unfoldedFurther site
     if unfolded.isEmpty then return #[] else return unfolded ++ (← site.facts).take 10,
   listing "simp everywhere" (withList "simp" · ++ " at *") fun site =>
-    if hasHypothesis site then directed site 6 else pure #[],
+    if site.hasHypothesis then directed site 6 else pure #[],
   listing "simp contextual" (withList "simp +contextual") (directed · 10),
   listing "simp star" (fun texts => withList "simp" (texts.push "*")) fun site =>
-    if hasHypothesis site then directed site 5 else pure #[],
+    if site.hasHypothesis then directed site 5 else pure #[],
   listing "solve_by_elim deep" (withList "solve_by_elim (maxDepth := 6)") (mustClose := true)
     fun site => return (← site.facts).take 6,
-  .simple "apply le_antisymm" (·.target.isEq),
-  .simple "symm" fun site => (site.target.isEq || site.target.isAppOf ``Iff) && site.path.isEmpty,
-  .simple "rw [eq_comm]" fun site => !site.target.isEq && site.mentions [``Eq],
+  .simple "apply le_antisymm" (·.isEquation),
+  .simple "symm" fun site => (site.isEquation || site.target.isAppOf ``Iff) && site.path.isEmpty,
+  .simple "rw [eq_comm]" fun site => !site.isEquation && site.mentions [``Eq],
   .simple "contrapose!" (·.target.isArrow),
-  .simple "exfalso" fun site => hasHypothesis site && !site.path.isEmpty && !site.target.isFalse]
+  .simple "exfalso" fun site => site.hasHypothesis && !site.path.isEmpty && !site.target.isFalse]
 
 end Daps.Prove

@@ -28,8 +28,7 @@ private def maxCandidates : Nat := 48
 private def maxDepth : UInt32 := 14
 
 /-- The term as an argument. -/
-def argumentText (term : Expr) : MetaM String :=
-  return parenthesised ((← ppExpr term).pretty 100000)
+def argumentText (term : Expr) : MetaM String := parenthesised <$> oneLine term
 
 /-- The explicit arguments in a term, at any depth, that have no bound variable. -/
 partial def partsIn (term : Expr) (found : Array Expr := #[]) : MetaM (Array Expr) := do
@@ -107,7 +106,7 @@ private def spell? (fact : Fact) (slots : Array Slot) (conclusion : Expr) (weigh
     else if slot.info.isInstImplicit || !slot.info.isExplicit && types.any (value.occurs ·) then
       continue
     else if slot.name.hasMacroScopes then return none
-    else texts := texts.push s!"({slot.name} := {(← ppExpr value).pretty 100000})"
+    else texts := texts.push s!"({slot.name} := {← oneLine value})"
   let type ← instantiateMVars (← mkForallFVars wanting conclusion (binderInfoForMVars := .default))
   if type.hasMVar then return none
   let score := fact.score * weight * 0.5 ^ wanting.size.toFloat
