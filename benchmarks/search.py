@@ -16,7 +16,7 @@ from daps.evaluate.corpus import Corpus, split_of
 from daps.evaluate.metrics import ratio_interval
 from daps.jit import Array
 from daps.rank.model import Model
-from daps.words.lexicon import FIELD_BITS
+from daps.words.entries import FIELD_BITS
 from daps.words.searcher import Searcher
 from daps.words.sentences import SentenceEncoder
 from daps.words.terms import terms_of
@@ -72,6 +72,9 @@ def rivals(corpus: Corpus, searcher: Searcher) -> dict[str, Callable[[str], list
     return {
         "daps, no sentence encoder": lambda w: names(
             searcher.meant(searcher.ask(view, w, False)).rows
+        ),
+        "daps, while the library is encoded": lambda w: names(
+            searcher.meant_meanwhile(searcher.ask(view, w, False), TOP).rows
         ),
         "BM25": lambda w: names(members[np.argsort(-index.get_scores(terms_of(w) or [""]))]),
         "sentence encoder alone": by_encoder,

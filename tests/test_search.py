@@ -1,6 +1,8 @@
 """The search by words, through Lean, the editor, the shell and the client."""
 
+import threading
 import time
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -9,7 +11,9 @@ from daps.evaluate.corpus import Corpus
 from daps.library.modules import Import
 from daps.library.view import Header, Imported
 from daps.rank.model import Model
+from daps.server.words import Words
 from daps.words import formulas, sentences
+from daps.words.meanings import Meanings
 from daps.words.searcher import Searcher
 from daps.words.terms import terms_of
 from workspace import report
@@ -85,6 +89,51 @@ def test_the_encoder_finds_a_paraphrase(project, encoder):
     assert found.lack is None and found.hits[0].name == "Amb"
     assert report(project.daps("search", "patients", "--no-wait", "--json"))["lack"] is None
     assert found.hits[0].module == "Lib" and found.hits[0].statement == "Type"
+
+
+def searched_in(workspace, *modules):
+    """The last module alone is imported, and the others are only loaded."""
+    corpus = Corpus.of_modules(workspace.client, modules)
+    imported = Imported(corpus.store, Header("", False, [Import(modules[-1])]), corpus.outlines)
+    corpus.view.show(imported, np.zeros(0, np.int64))
+    return corpus
+
+
+def test_the_best_hits_get_their_vectors_before_the_library_does(
+    workspace, encoder, tmp_path, monkeypatch
+):
+    carried = {"One": "logs to the sawmill", "Two": "ill people to the hospital", "Six": "sand"}
+    text = "".join(f"/-- It carries {what}. -/ inductive {n}\n" for n, what in carried.items())
+    workspace.build("Vehicles", f"prelude\n{text}")
+    corpus, may_load, load = searched_in(workspace, "Vehicles"), threading.Event(), Meanings.load
+    monkeypatch.setattr(Meanings, "load", lambda *given: may_load.wait(60) and load(*given))
+    words, context = Words(corpus.store, Model.load(), tmp_path), mock.Mock(read=None, encoded=None)
+    context.progress.outlines = corpus.outlines
+    context.imported.result.return_value = corpus.view.imported
+    while words.progress(context) or words.encoding_progress(context).startswith("fetching"):
+        time.sleep(0.01)
+    early, nothing = (
+        words.search(context, corpus.view, text, 3, False) for text in ("carries patients", "")
+    )
+    may_load.set()
+    context.encoded.result()
+    late = words.search(context, corpus.view, "carries patients", 3, False)
+    assert "0 of 1 modules done" in early["lack"] and late["lack"] is None and not nothing["names"]
+    assert early["names"] == late["names"] and early["names"].startswith("Two")
+    assert early["scores"] == pytest.approx(late["scores"], abs=0.02)
+
+
+def test_another_projects_definition_of_a_name_changes_no_score(workspace):
+    workspace.build("Theirs", "prelude\ninductive Emu")
+    lemma = "axiom Purple : Emu → Prop\naxiom all_purple (x : Emu) : Purple x"
+    workspace.build("Ours", f"prelude\naxiom Emu : Type\n{lemma}")
+
+    def scores(*modules):
+        corpus = searched_in(workspace, *modules)
+        searcher = corpus.searcher(Model.load())
+        return searcher.meant(searcher.ask(corpus.view, "purple emu", False)).log_odds.tolist()
+
+    assert scores("Ours") == scores("Theirs", "Ours") != []
 
 
 def test_only_usable_names_are_found(project):
@@ -185,12 +234,10 @@ def test_a_restored_lexicon_searches_as_a_fresh_one(workspace, tmp_path):
 
 def test_a_search_does_not_depend_on_what_else_is_loaded(workspace):
     def ranking(*modules):
-        corpus = Corpus.of_project(workspace.client, modules)
-        header = Header("", False, [Import("Init.Data.List.Lemmas")])
-        corpus.view.show(Imported(corpus.store, header, corpus.outlines), np.zeros(0, np.int64))
+        corpus = searched_in(workspace, *modules, "Init.Data.List.Lemmas")
         searcher = corpus.searcher(Model.load())
         asking = searcher.ask(corpus.view, "the length of a mapped list, `a + b`", False)
         both = searcher.meant(asking), searcher.needed(asking)
         return [([*map(corpus.store.name, one.rows)], one.log_odds.tolist()) for one in both]
 
-    assert ranking("Init.Data.List.Lemmas") == ranking("Init")
+    assert ranking() == ranking("Init")

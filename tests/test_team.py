@@ -150,10 +150,6 @@ def test_the_answers_are_those_of_a_local_server(world):
         {name: caller.ask(method, **params) for name, (method, params) in questions.items()}
         for caller in callers
     )
-    # The scores of words vary in the fifth decimal with what else a server has read.
-    for name in ("hint", "plan", "search"):
-        assert relayed[name]["scores"] == pytest.approx(local[name]["scores"], abs=0.005)
-        relayed[name]["scores"] = local[name]["scores"]
     assert relayed == local
     assert "unsaved" in names(local["own"]) and names(local["search"])[0] == "all_purple"
     assert local["plain"] not in (local["hint"], local["plan"], local["definitions"])

@@ -14,6 +14,7 @@ from daps import Client, DapsError, Position
 from daps.blueprint.corpus import write_corpus
 from daps.evaluate.datasets import ProjectDataset
 from daps.model import training
+from daps.model.formal import FormalTraining
 from daps.model.gpu import TorchEngine
 from daps.model.objective import ABSENT, group_loss, pairwise_loss
 from daps.model.recipe import Recipe
@@ -179,7 +180,7 @@ def test_a_gpu_out_of_memory_keeps_the_checkpoints(workspace, monkeypatch):
     def no_room(*_):
         raise RuntimeError("CUDA error: out of memory")
 
-    monkeypatch.setattr(training._Training, "rank", no_room)
+    monkeypatch.setattr(FormalTraining, "_rank", no_room)
     dataset = ProjectDataset(Client(workspace.folder, home=workspace.home), [MODULES])
     with pytest.raises(DapsError, match=r"ran out of memory.*--device cpu"):
         recipe = Recipe(goals=150, encoder_epochs=1)

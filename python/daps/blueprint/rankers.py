@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 import networkx
-import numpy as np
 
 from daps.blueprint.evidence import Query, gather
 from daps.blueprint.nodes import Blueprint, Node
 from daps.blueprint.pool import Pool
 from daps.blueprint.wording import Sentences, wording_of
 from daps.rank.model import Network
+from daps.words.ranked import Ranked
 
 Ranking = list[tuple[Node, float]]
 
@@ -23,11 +23,9 @@ class _Ranker:
         self._network, self._sentences = network, sentences
 
     def _rank(self, query: Query) -> Ranking:
-        rows, columns = gather(self._pool, query)
-        log_odds = self._network(columns[None])[0, : len(rows)]
-        chances = (1 + np.tanh(log_odds.astype(np.float64) / 2)) / 2
-        order = np.argsort(-log_odds, kind="stable")
-        return [(self._pool.nodes[rows[slot]], float(chances[slot])) for slot in order]
+        ranked = Ranked.by(self._network, *gather(self._pool, query))
+        nodes = (self._pool.nodes[row] for row in ranked.rows)
+        return list(zip(nodes, ranked.chances.tolist(), strict=True))
 
 
 class NodeRanker(_Ranker):

@@ -94,7 +94,7 @@ def write_examples(
         on_progress("describing goals", int(np.count_nonzero(arrays["label_counts"])), total)
 
     # The first modules run here, so that the workers inherit the compiled code.
-    modules, cores = list(room), os.cpu_count() or 1
+    modules, cores = list(room), os.process_cpu_count() or 1
     while modules and not (_CAN_FORK and arrays["label_counts"].any()):
         fill([modules.pop()])
         report()

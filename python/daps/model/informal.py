@@ -14,34 +14,32 @@ from daps.jit import Array
 from daps.library import lemmas
 from daps.model import pairing, stages
 from daps.model.examples import Example, Examples, open_examples, write_examples
+from daps.model.fitting import Schedule
 from daps.model.nodes import nodes_job
 from daps.model.parts import Parts
 from daps.model.queries import Paraphraser, Queries
 from daps.model.wording import CandidateRanker, WordEncoder
 from daps.rank.model import Model
 from daps.words import columns
-from daps.words.searcher import NEED_COLUMNS, padded
+from daps.words.searcher import NEED_COLUMNS
 from daps.words.sentences import SentenceEncoder
 
 # The share of queries that are asked without the sentence encoder.
 _WITHOUT_SENTENCES = 0.2
 _GROUP = 200
+_SCHEDULE = Schedule(8, 6e-3, 0.05, 2, 16)
 _SPLITS = ("train", "validation")
 WORD_FILES = ("words.onnx", "search.onnx", "needs.onnx", "nodes.onnx")
 
 
 def _example(described: Array, members: Array, labels: Array) -> Example:
     used = np.pad(np.isin(members, labels), (0, columns.CANDIDATES - len(members)))
-    return {"columns": padded(described), "used": used, "label_counts": len(labels)}
+    return {"columns": columns.padded(described), "used": used, "label_counts": len(labels)}
 
 
 class InformalTraining:
     def __init__(
-        self,
-        corpus: Corpus,
-        source_of: SourceOf,
-        blueprints: Sequence[Blueprint],
-        parts: Parts,
+        self, corpus: Corpus, source_of: SourceOf, blueprints: Sequence[Blueprint], parts: Parts
     ) -> None:
         self._sentences = SentenceEncoder()
         paraphraser = Paraphraser(corpus, self._sentences)
@@ -112,7 +110,7 @@ class InformalTraining:
         training, validation = map(examples, _SPLITS)
         torch.manual_seed(self._parts.fitter.seed)
         network = CandidateRanker(width)
-        self._parts.fit(stages.candidates_job(part, network, training, validation))
+        self._parts.fit(stages.candidates_job(part, network, _SCHEDULE, training, validation))
         self._export(part, network, np.zeros((1, columns.CANDIDATES, width), np.float32))
 
     def _search_examples(self, split: str) -> Examples:

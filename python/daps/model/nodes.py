@@ -14,10 +14,10 @@ from daps.errors import DapsError
 from daps.evaluate.blueprint_splits import node_split, restricted
 from daps.jit import Array
 from daps.model.examples import Examples
-from daps.model.fitting import Figures, Job, Schedule
+from daps.model.fitting import Job, Schedule
 from daps.model.network import perceptron
 from daps.model.objective import ABSENT
-from daps.model.stages import calibrated_loss, recall, tensors
+from daps.model.stages import candidates_job
 
 _WIDTH = 48
 _DROPOUT = 0.1
@@ -116,15 +116,5 @@ def nodes_job(
     torch.manual_seed(seed)
     sample = torch.from_numpy(training["columns"][:: 1 + len(cases) // 512]).float()
     network = NodeNetwork(sample[sample[..., 0] > 0])
-
-    def losses(places: Array) -> Tensor:
-        facts = tensors(network, training, places, "used", "label_counts", "is_step")
-        return calibrated_loss(network(*tensors(network, training, places, "columns")), *facts)
-
-    def validate() -> Figures:
-        return recall(
-            validation, lambda some: network(*tensors(network, validation, some, "columns"))
-        )
-
-    job = Job("nodes", network, _SCHEDULE, np.arange(len(cases)), losses, validate)
+    job = candidates_job("nodes", network, _SCHEDULE, training, validation)
     return job, torch.zeros(1, CANDIDATES, COLUMNS)

@@ -126,36 +126,34 @@ def ranker_job(
     return Job("ranker", network, schedule, places_of(training), losses, validate)
 
 
-def dependencies_job(network: nn.Module, training: Examples, validation: Examples) -> Job:
+def candidates_job(
+    name: str,
+    network: nn.Module,
+    schedule: Schedule,
+    training: Examples,
+    validation: Examples,
+    loss: Callable[[Tensor, Tensor, Tensor, Tensor], Tensor] = calibrated_loss,
+) -> Job:
+    """For a network that ranks candidates by their columns alone."""
+
+    def scores(examples: Examples, places: Array) -> Tensor:
+        return network(*tensors(network, examples, places, "columns"))  # type: ignore[no-any-return]
+
     def losses(places: Array) -> Tensor:
-        columns, used, counts = tensors(
-            network, training, places, "columns", "used", "label_counts"
-        )
-        each = functional.binary_cross_entropy_with_logits(network(columns), used, reduction="none")
+        facts = tensors(network, training, places, "used", "label_counts", "is_step")
+        return loss(scores(training, places), *facts)
+
+    def validate() -> Figures:
+        return recall(validation, lambda some: scores(validation, some))
+
+    return Job(name, network, schedule, places_of(training), losses, validate)
+
+
+def dependencies_job(network: nn.Module, training: Examples, validation: Examples) -> Job:
+    def loss(log_odds: Tensor, used: Tensor, counts: Tensor, is_step: Tensor) -> Tensor:
+        each = functional.binary_cross_entropy_with_logits(log_odds, used, reduction="none")
         # A label of a goal that has few is worth more recall.
         return each.sum(1) / counts.sqrt() / 4
 
-    def validate() -> Figures:
-        return recall(
-            validation, lambda some: network(*tensors(network, validation, some, "columns"))
-        )
-
     schedule = Schedule(10, 6e-3, 0.01, 2, 16)
-    return Job("dependencies", network, schedule, places_of(training), losses, validate)
-
-
-def candidates_job(name: str, network: nn.Module, training: Examples, validation: Examples) -> Job:
-    """For a ranker of what a search finds."""
-
-    def losses(places: Array) -> Tensor:
-        columns, *facts = tensors(
-            network, training, places, "columns", "used", "label_counts", "is_step"
-        )
-        return calibrated_loss(network(columns), *facts)
-
-    def validate() -> Figures:
-        return recall(
-            validation, lambda some: network(*tensors(network, validation, some, "columns"))
-        )
-
-    return Job(name, network, Schedule(8, 6e-3, 0.05, 2, 16), places_of(training), losses, validate)
+    return candidates_job("dependencies", network, schedule, training, validation, loss)

@@ -1,303 +1,86 @@
 """`daps train`: the stages in order. Each leaves files, from which a second run goes on."""
 
 import os
-from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 
 from daps.blueprint.corpus import load
-from daps.blueprint.nodes import Blueprint
 from daps.errors import DapsError
-from daps.evaluate.datasets import Dataset, Theorems
-from daps.evaluate.direct import DirectLabels
-from daps.library import lemmas
-from daps.model import cards, stages
+from daps.evaluate.datasets import Dataset
+from daps.model import cards
 from daps.model.checkpoints import checkpoints_in
-from daps.model.contrast import encoder_job
-from daps.model.encoders import new_encoder
-from daps.model.examples import (
-    TRAINING_MIX,
-    Examples,
-    Mix,
-    open_examples,
-    sample,
-    write_dependency_examples,
-    write_ranking_examples,
-)
-from daps.model.export import load_weights, write_model
-from daps.model.fitting import Fitter, joined_team, rounded
+from daps.model.export import write_model
+from daps.model.fitting import Fitter, joined_team
+from daps.model.formal import FormalTraining
 from daps.model.gpu import gpu_memory
 from daps.model.informal import WORD_FILES, InformalTraining
-from daps.model.neighbourhood import NeighbourhoodEncoder
-from daps.model.network import DependencyNetwork, Network
 from daps.model.parts import Parts
-from daps.model.recipe import NO_ENCODER, STRUCTURE, Recipe
+from daps.model.recipe import Recipe
 from daps.progress import OnProgress
-from daps.rank import dependencies
-from daps.rank.dense import DenseIndex
 from daps.rank.model import Model, users_model
-from daps.rank.neighbourhoods import CENTRES, NODE_COLUMNS, NODES
-from daps.rank.ranker import Ranker
-from daps.rank.readers import reader_for
-
-_VALIDATION_GOALS = 3000
-_DEPENDENCY_GOALS = 10_000
-# A replay's fixed cost is wasted on a module with fewer theorems.
-_WORTH_REPLAYING = 24
-# Files that state one lemma for each of many containers would crowd out the rest.
-_MAX_PER_MODULE = 150
 
 
-class _Training:
-    def __init__(self, dataset: Dataset, recipe: Recipe, fitter: Fitter, output: Path) -> None:
-        self.dataset, self.corpus, self.recipe, self.fitter = (
-            dataset,
-            dataset.corpus,
-            recipe,
-            fitter,
-        )
-        self.folder, self.is_first = fitter.folder, fitter.team.rank == 0
-        self.start = Model.load(recipe.start) if recipe.start else None
-        self.encoder = recipe.encoder or (None if self.start else STRUCTURE)
-        self.parts = Parts(fitter)
-        self.files, self.reports = self.parts.files, self.parts.reports
-        self.model = Model(str(output), None, {}, self.files)
-        self.dense: DenseIndex | None = None
-        self.theorems = dataset.theorems("train", with_imports=not recipe.adapt)
-        self.validation = dataset.theorems("validation", with_imports=not recipe.adapt)
-        if recipe.adapt:
-            self.validation |= dataset.theorems("held-out")
-        for split, theorems in (("training", self.theorems), ("validation", self.validation)):
-            if not theorems:
-                raise DapsError(f"the {split} modules have no theorems. Train on more modules")
-
-    def _set_aside_for_encoder(self) -> Theorems:
-        """
-        The later stages must see the encoder on goals that it has not learned, as users will, so
-        it gets modules of its own. There, generated lemmas' proofs are pairs too.
-        """
-        counts = np.array([len(rows) for rows in self.theorems.values()]).clip(max=_MAX_PER_MODULE)
-        kept = np.searchsorted(counts.cumsum(), min(self.recipe.goals, counts.sum() // 2)) + 1
-        modules, store = list(self.theorems), self.corpus.store
-        if len(modules) < 2:
-            raise DapsError("an encoder needs two training modules. Use --encoder none, or --from")
-        kept = min(kept, len(modules) - 1)
-        unfit = lemmas.DEPRECATED | lemmas.INSTANCE | lemmas.PLUMBING | lemmas.DEFINITION
-        aside = {m: np.array(store.shard_rows[self.corpus.outlines[m].key]) for m in modules[kept:]}
-        generated = {
-            m: r[store.rows.flags[r] & (unfit | lemmas.WRITTEN) == 0] for m, r in aside.items()
-        }
-        return {m: np.concatenate([self.theorems.pop(m), rows]) for m, rows in generated.items()}
-
-    def encode(self) -> None:
-        """Stage 1, and then the vectors."""
-        recipe, store = self.recipe, self.corpus.store
-        if self.encoder == NO_ENCODER:
-            return
-        if self.encoder is None:
-            assert self.start
-            taken = ("encoder.onnx", "tokenizer.json", "neighbourhood.onnx")
-            self.files |= {name: file for name, file in self.start.files.items() if name in taken}
-            shape = self.start.encoder_shape
-        else:
-            torch.manual_seed(recipe.seed)
-            encoder, shape, tokenizer = new_encoder(self.encoder)
-            self.files |= {"tokenizer.json": tokenizer.encode()} if tokenizer else {}
-            reader, aside = reader_for(store, tokenizer), self._set_aside_for_encoder()
-            schedule = recipe.encoder_epochs, recipe.loss
-            # A LeanDojo Benchmark's validation proofs are not in the graph.
-            unseen = self.theorems if recipe.leandojo else self.validation
-            self.parts.fit(encoder_job(self.corpus, aside, unseen, encoder, reader, *schedule))
-            example = torch.from_numpy(reader.lemmas(np.arange(3)))
-            self.parts.export("encoder", encoder, example, axes=2 if tokenizer else 1)
-        self.model = replace(self.model, encoder_shape=shape)
-        self.fitter.on_progress("embedding", 0, 0)
-        for turn in (True, False):
-            if turn == self.is_first:
-                self.dense = self.corpus.dense_index(self.model, self.fitter.team.device.type)
-                # Workers that fork from here cannot use CUDA.
-                if self.dense:
-                    self.dense.leave_gpu()
-            self.fitter.team.wait()
-
-    def _examples(
-        self, name: str, theorems: Theorems, count: int, replays: int, mix: Mix
-    ) -> Examples:
-        if self.is_first and not (self.folder / name / "complete").exists():
-            modules = [module for module in theorems if self.dataset.has_steps(module)]
-            if name == "training":
-                modules.sort(key=lambda module: len(theorems[module]) < _WORTH_REPLAYING)
-            steps = self.dataset.steps(
-                {m: theorems[m] for m in modules[:replays]}, self.fitter.on_progress
-            )
-            chosen = sample(theorems, count, _MAX_PER_MODULE, self.recipe.seed)
-            write_ranking_examples(
-                self.folder / name,
-                self.corpus,
-                self.dense,
-                chosen,
-                steps,
-                mix,
-                self.fitter.on_progress,
-            )
-        self.fitter.team.wait()
-        examples = open_examples(self.folder / name, "r+")
-        if not examples["label_counts"].any():
-            raise DapsError(f"no proof in the {name} modules uses a lemma. Train on more modules")
-        return examples
-
-    def read_neighbourhoods(self, training: Examples, validation: Examples) -> None:
-        """Stage 2."""
-        recipe, dense, team = self.recipe, self.dense, self.fitter.team
-        if not recipe.neighbourhood:
-            self.files.pop("neighbourhood.onnx", None)
-        if not dense or not recipe.neighbourhood:
-            return
-        torch.manual_seed(recipe.seed)
-        network = NeighbourhoodEncoder(dense.width)
-        if "neighbourhood.onnx" in self.files:
-            load_weights(network, self.model, "neighbourhood")
-        elif self.encoder:
-            self.parts.fit(
-                stages.neighbourhood_job(network, dense, training, validation, recipe.loss)
-            )
-            shapes = (dense.width,), (NODES, dense.width), (NODES, NODE_COLUMNS)
-            self.parts.export("neighbourhood", network, *(torch.zeros(CENTRES, *s) for s in shapes))
-        else:
-            return
-        if not (self.folder / "entered").exists():
-            self.fitter.on_progress("scoring neighbourhoods", 0, 0)
-            for examples in (training, validation):
-                share = np.array_split(stages.places_of(examples), team.size)[team.rank]
-                stages.enter_neighbourhoods(network.to(team.device), dense, examples, share)
-        team.wait()
-        (self.folder / "entered").touch()
-
-    def rank(self) -> None:
-        """The final ranking, which fuses the encoders' scores with all other evidence."""
-        recipe = self.recipe
-        count = min(recipe.goals, _VALIDATION_GOALS)
-        replays = len(self.validation) if recipe.leandojo else -(-recipe.step_modules // 5)
-        training = self._examples(
-            "training", self.theorems, recipe.goals, recipe.step_modules, TRAINING_MIX
-        )
-        validation = self._examples("validation", self.validation, count, replays, Mix())
-        self.read_neighbourhoods(training, validation)
-        torch.manual_seed(recipe.seed)
-        network = Network()
-        if self.start:
-            load_weights(network, self.start, "ranker")
-        else:
-            stages.standardise(network, training)
-        rate = 3e-4 if recipe.adapt else 1.5e-3 if self.start else 4e-3
-        job = stages.ranker_job(network, training, validation, recipe.epochs, rate)
-        with torch.no_grad():
-            before = job.validate() if self.start and self.is_first else None
-        self.parts.fit(job)
-        self.reports["ranker"]["before"] = before and rounded(before)
-        example = [torch.tensor(training[name][:1]) for name in ("columns", "links", "hubs")]
-        self.parts.export("ranker", network, example[0].float(), example[1], example[2].float())
-
-    def rank_dependencies(self) -> None:
-        """The network behind `+definitions`, on top of the finished ranker."""
-        recipe = self.recipe
-        # A LeanDojo Benchmark has no proof terms to learn this from.
-        if recipe.adapt or recipe.leandojo:
-            self.files["dependencies.onnx"] = (self.start or Model.load()).files[
-                "dependencies.onnx"
-            ]
-            return
-        count = min(recipe.goals, _DEPENDENCY_GOALS)
-        parts = {
-            "training-dependencies": sample(self.theorems, count, _MAX_PER_MODULE, recipe.seed),
-            "validation-dependencies": sample(self.validation, count // 8 + 32, _MAX_PER_MODULE, 0),
-        }
-        if self.is_first:
-            labels, ranker = DirectLabels(self.corpus), Ranker(self.model)
-            for name, theorems in parts.items():
-                write_dependency_examples(
-                    self.folder / name,
-                    labels,
-                    ranker,
-                    self.dense,
-                    theorems,
-                    self.fitter.on_progress,
-                )
-        self.fitter.team.wait()
-        torch.manual_seed(recipe.seed)
-        network = DependencyNetwork()
-        self.parts.fit(
-            stages.dependencies_job(network, *(open_examples(self.folder / n) for n in parts))
-        )
-        example = torch.zeros(1, dependencies.CANDIDATES, dependencies.COLUMNS)
-        self.parts.export("dependencies", network, example)
-
-    def read_words(self, blueprints: Sequence[Blueprint]) -> None:
-        """Stage 3."""
-        if blueprints:
-            InformalTraining(self.corpus, self.dataset.source_of, blueprints, self.parts).run()
-        if self.start:
-            kept = self.start.files if self.recipe.words_only else WORD_FILES
-            self.files |= {
-                name: file
-                for name, file in self.start.files.items()
-                if name in kept and name not in self.files
-            }
-        if self.start and self.recipe.words_only:
-            self.model = replace(self.model, encoder_shape=self.start.encoder_shape)
-
-    def card(self, blueprints: Sequence[Blueprint]) -> dict[str, Any]:
-        team, earlier = self.fitter.team, self.start.card if self.start else {}
-        hardware = torch.cuda.get_device_name() if team.device.type == "cuda" else "CPU"
-        run = {
-            "recipe": cards.without_paths(self.recipe),
-            "data": self.dataset.name,
-            "modules": len(self.corpus.outlines),
-            "hardware": f"{hardware}, {os.cpu_count()} cores, {team.size} training process(es)",
-        }
-        words = run | {"blueprints": len(blueprints)} if blueprints else earlier.get("words")
-        if self.recipe.words_only:
-            return earlier | {"stages": earlier["stages"] | self.reports, "words": words}
-        before, after = self.reports["ranker"]["before"], self.reports["ranker"]["curve"][-1]
-        kept = not self.recipe.adapt or after["recall@32"] > before["recall@32"]
-        return run | {"stages": self.reports, "kept": kept, "words": words}
-
-
-def train(
-    dataset: Dataset, output: Path, recipe: Recipe, device: str, on_progress: OnProgress
-) -> dict[str, Any]:
-    """Writes a model to `output`, unless adapting gained nothing. Returns its card."""
+def _checked(recipe: Recipe) -> Recipe:
     if recipe.adapt and (recipe.encoder or not recipe.neighbourhood):
         raise DapsError("--adapt tunes the ranker alone. To change an encoder, use --from")
     if recipe.words_only and (recipe.adapt or not recipe.blueprints):
         raise DapsError("--words-only needs --blueprints, and does not go with --adapt")
     if recipe.blueprints and recipe.leandojo:
         raise DapsError("--blueprints needs a built project, for its docstrings")
-    blueprints = load(recipe.blueprints) if recipe.blueprints else []
     if (recipe.adapt or recipe.words_only) and not recipe.start:
-        recipe = replace(recipe, start=users_model())
-    folder = output.with_name(f"{output.name}.training")
+        return replace(recipe, start=users_model())
+    return recipe
+
+
+def _taken_over(start: Model, recipe: Recipe, parts: Parts) -> dict[str, bytes]:
+    """The files of the stages that this run has left out."""
+    kept = start.files if recipe.words_only else WORD_FILES
+    return {n: file for n, file in start.files.items() if n in kept and n not in parts.files}
+
+
+def _card(
+    dataset: Dataset, recipe: Recipe, blueprints: int, parts: Parts, earlier: dict[str, Any]
+) -> dict[str, Any]:
+    team, reports = parts.fitter.team, parts.reports
+    hardware = torch.cuda.get_device_name() if team.device.type == "cuda" else "CPU"
+    run = {
+        "recipe": cards.without_paths(recipe),
+        "data": dataset.name,
+        "modules": len(dataset.corpus.outlines),
+        "hardware": f"{hardware}, {os.cpu_count()} cores, {team.size} training process(es)",
+    }
+    words = run | {"blueprints": blueprints} if blueprints else earlier.get("words")
+    if recipe.words_only:
+        return earlier | {"stages": earlier["stages"] | reports, "words": words}
+    before, after = reports["ranker"]["before"], reports["ranker"]["curve"][-1]
+    kept = not recipe.adapt or after["recall@32"] > before["recall@32"]
+    return run | {"stages": reports, "kept": kept, "words": words}
+
+
+def train(
+    dataset: Dataset, output: Path, recipe: Recipe, device: str, on_progress: OnProgress
+) -> dict[str, Any]:
+    """Writes a model to `output`, unless adapting gained nothing. Returns its card."""
+    recipe, folder = _checked(recipe), output.with_name(f"{output.name}.training")
+    blueprints = load(recipe.blueprints)
+    start = Model.load(recipe.start) if recipe.start else None
     torch.set_float32_matmul_precision("high")
     with joined_team(device) as team:
         # Several threads would otherwise add up an indexed weight's gradient in any order.
         torch.use_deterministic_algorithms(team.device.type == "cpu")
-        training = _Training(
-            dataset, recipe, Fitter(folder, team, recipe.seed, on_progress), output
-        )
-        with checkpoints_in(folder, dataset.corpus, recipe) if team.rank == 0 else nullcontext():
+        parts = Parts(Fitter(folder, team, recipe.seed, on_progress))
+        formal = None if recipe.words_only else FormalTraining(dataset, recipe, parts, start)
+        with checkpoints_in(folder, dataset.corpus, recipe) if parts.is_first else nullcontext():
             team.wait()
             try:
                 with gpu_memory():
-                    if not recipe.words_only:
-                        training.encode()
-                        training.rank()
-                        training.rank_dependencies()
-                    training.read_words(blueprints)
+                    shape = formal.run() if formal else start.encoder_shape if start else None
+                    if blueprints:
+                        InformalTraining(dataset.corpus, dataset.source_of, blueprints, parts).run()
             except MemoryError as error:
                 raise DapsError(
                     f"training ran out of memory. The checkpoints in {folder} are kept: run the "
@@ -305,12 +88,13 @@ def train(
                 ) from error
             # No process reads the folder after this.
             team.wait()
-            if team.rank:
+            if not parts.is_first:
                 return {}
-            card = training.card(blueprints)
+            card = _card(dataset, recipe, len(blueprints), parts, start.card if start else {})
             if card["kept"]:
+                files = parts.files | _taken_over(start, recipe, parts) if start else parts.files
                 cards.plot_curves(card["stages"], folder / "curves.svg")
                 curves = (folder / "curves.svg").read_bytes()
                 documents = {"README.md": cards.readme(card), "curves.svg": curves}
-                write_model(replace(training.model, card=card), documents)
+                write_model(Model(str(output), shape, card, files), documents)
             return card

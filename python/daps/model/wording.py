@@ -7,7 +7,7 @@ from torch.nn import functional
 from daps.model.encoders import summed
 from daps.model.network import perceptron
 from daps.model.objective import ABSENT
-from daps.words.lexicon import FIELD_BITS, FIELD_MASK
+from daps.words.entries import FIELD_BITS, FIELD_MASK
 from daps.words.searcher import WORD_WIDTH
 
 _BUCKETS = 1 << 15

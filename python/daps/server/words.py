@@ -21,7 +21,7 @@ from daps.words.meanings import Meanings
 from daps.words.searcher import Searcher
 from daps.words.sentences import SentenceEncoder
 
-_WITHOUT_ENCODER = "without its sentence encoder, the search misses some paraphrases"
+_MISSES = "the search misses some paraphrases"
 
 
 class Words:
@@ -77,17 +77,23 @@ class Words:
 
     def _lack(self, context: Context) -> str | None:
         if progress := self.encoding_progress(context):
-            return f"{progress}; until then, {_WITHOUT_ENCODER}"
+            return f"{progress}; until then, {_MISSES}"
         try:
             assert self._encoder
             return self._encoder.result()
         except DapsError as error:
-            return f"{_WITHOUT_ENCODER} ({error}). After `daps stop`, it is tried again"
+            advice = "After `daps stop`, it is tried again"
+            return f"without its sentence encoder, {_MISSES} ({error}). {advice}"
 
     def search(self, context: Context, view: View, text: str, count: int, needs: bool) -> Fields:
         searcher, lack = self._searcher, self._lack(context)
         asking = searcher.ask(view, text, with_sentences=not lack)
-        ranked = searcher.needed(asking) if needs else searcher.meant(asking)
+        if needs:
+            ranked = searcher.needed(asking)
+        elif lack and searcher.meanings:
+            ranked = searcher.meant_meanwhile(asking, count)
+        else:
+            ranked = searcher.meant(asking)
         scores = ranked.chances if needs else np.exp(ranked.log_shares)
         return {
             "names": "\n".join(map(self.store.name, ranked.rows[:count].tolist())),

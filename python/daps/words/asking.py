@@ -12,7 +12,8 @@ from daps.rank import search
 from daps.rank.search import Scores
 from daps.words import columns, matching
 from daps.words.columns import CANDIDATES, Found
-from daps.words.lexicon import LEAD, NAME, TITLE, Lexicon
+from daps.words.entries import LEAD, NAME, TITLE
+from daps.words.lexicon import Lexicon
 from daps.words.matching import ANYWHERE, IN_DOCSTRING, IN_NAME, Comparison
 from daps.words.query import Query, Spellings
 from daps.words.sight import Sight

@@ -11,7 +11,7 @@ from daps.library import lemmas
 from daps.library.store import Store
 from daps.library.view import View
 from daps.rank.codes import NO_COSINE
-from daps.words.lexicon import (
+from daps.words.entries import (
     CONCLUSION,
     CONTEXT,
     DOC,
@@ -197,6 +197,10 @@ def describe(
         *(value * ones for value in of_query),
     ]
     return np.array(columns, np.float32).T
+
+
+def padded(described: Array) -> Array:
+    return np.pad(described, ((0, CANDIDATES - len(described)), (0, 0)))
 
 
 def reason(described: Array) -> str:

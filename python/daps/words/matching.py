@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from daps.jit import Array, jit
-from daps.words.lexicon import FIELD_BITS, FIELD_MASK, FIELDS, Runs, Table
+from daps.words.entries import FIELD_BITS, FIELD_MASK, FIELDS, Runs, Table
 from daps.words.query import Spellings
 
 # What a term is worth in each field, to a search of everything, of names, and of docstrings.

@@ -65,8 +65,14 @@ class Meanings:
         self.loaded.add(key)
 
     def load(self, keys: Sequence[str]) -> None:
-        with ThreadPoolExecutor(os.cpu_count()) as pool:
+        with ThreadPoolExecutor(os.process_cpu_count()) as pool:
             list(pool.map(self._load, dict.fromkeys(k for k in keys if k not in self.loaded)))
+
+    def cosines_of(self, members: Array, text: str) -> Array:
+        """By row, as `vectors` will give them for these few, whether they are loaded or not."""
+        members, few = self._worth_encoding(members), Codes(WIDTH)
+        few.add(members, self._encode(members, self._lexicon.docstring))
+        return few.cosines(self.encoder.encode([text])[0], np.ones(len(self._store), bool))
 
     def declare(self, members: Array) -> None:
         """Takes in an open file's new rows, each alone, so that no vector depends on its edits."""

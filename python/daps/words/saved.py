@@ -11,12 +11,13 @@ from daps.library.packs import DamagedCache, read_pack, write_pack
 from daps.library.runs import joined_runs
 from daps.release import PACKAGE
 from daps.storage import digest_files
+from daps.words.entries import FIELD_BITS, FIELD_MASK, Table
 from daps.words.formulas import RUNS
-from daps.words.lexicon import FIELD_BITS, FIELD_MASK, Lexicon, Table
+from daps.words.lexicon import Lexicon
 
 _FORMAT = digest_files(
     PACKAGE / "words" / f"{name}.py"
-    for name in ("formulas", "glossary", "lexicon", "saved", "terms")
+    for name in ("describing", "entries", "formulas", "glossary", "lexicon", "saved", "terms")
 )
 
 

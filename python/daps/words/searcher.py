@@ -1,8 +1,8 @@
 """The one path from words to a ranking, for the command, the hint, training and the benchmarks."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -22,36 +22,17 @@ from daps.words.lexicon import Lexicon
 from daps.words.matching import ANYWHERE
 from daps.words.meanings import Meanings
 from daps.words.query import Query
+from daps.words.ranked import Ranked
 from daps.words.saved import SavedLexicon
 from daps.words.sight import Sight
 
 WORD_WIDTH = 64
 NEED_COLUMNS = columns.COLUMNS + 11
 _BATCH = 2048
+# Each takes milliseconds, and four times as many find hardly more.
+_ENCODED_MEANWHILE = 64
 # Fewer rows than this are quicker to read again than the cache is to write.
 _WORTH_SAVING = 10_000
-
-
-class Ranked(NamedTuple):
-    """Rows, best first, with the network's scores and its inputs."""
-
-    rows: Array
-    log_odds: Array
-    columns: Array
-
-    @property
-    def chances(self) -> Array:
-        """The chance of each row on its own."""
-        return 1 / (1 + np.exp(-self.log_odds))  # type: ignore[no-any-return]
-
-    @property
-    def log_shares(self) -> Array:
-        """The logarithm of each row's chance, if just one is right."""
-        return self.log_odds - np.logaddexp.reduce(self.log_odds)  # type: ignore[no-any-return]
-
-
-def padded(described: Array) -> Array:
-    return np.pad(described, ((0, CANDIDATES - len(described)), (0, 0)))
 
 
 class Searcher:
@@ -139,15 +120,21 @@ class Searcher:
     def _ranked(self, part: str, members: Array, described: Array) -> Ranked:
         network = self._networks[part]
         assert network
-        log_odds = network(padded(described)[None])[0, : len(members)].astype(np.float64)
-        order = np.argsort(-log_odds, kind="stable")
-        return Ranked(members[order], log_odds[order], described[order])
+        return Ranked.by(network, members, columns.padded(described))
 
     def meant(self, asking: Asking, lemmas_only: bool = False) -> Ranked:
         """The declarations that the words describe."""
         among = asking.findable & (asking.view.seen.state >= LOGIC if lemmas_only else True)
         members = asking.candidates(among & bool(asking.query.terms))
         return self._ranked("search", members, asking.describe(members))
+
+    def meant_meanwhile(self, asking: Asking, count: int) -> Ranked:
+        """Like `meant`, while the library lacks its sentence vectors: the best hits get theirs."""
+        assert self.meanings
+        best = self.meant(asking).rows[: max(count, _ENCODED_MEANWHILE)]
+        cosines = self.meanings.cosines_of(best, asking.query.text)
+        asking = replace(asking, found=asking.found._replace(sentence_cosines=cosines))
+        return self._ranked("search", best, asking.describe(best))
 
     def describe_needs(self, asking: Asking) -> tuple[Array, Array]:
         """Lemmas like the words, and what their proofs use, with the inputs for `needed`."""

@@ -10,7 +10,8 @@ from daps.library import lemmas
 from daps.library.postings import Rows
 from daps.library.store import NO_SHARD
 from daps.library.view import LOGIC, Imported
-from daps.words.lexicon import FIELD_BITS, Lexicon, Runs
+from daps.words.entries import FIELD_BITS, Runs
+from daps.words.lexicon import Lexicon
 
 # Rarer terms are not offered as the right spelling of another.
 _LEAST_COMMON = 3

@@ -6,8 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from daps.jit import Array, jit
-from daps.words.formulas import RUNS
-from daps.words.lexicon import (
+from daps.words.entries import (
     CONCLUSION,
     CONTEXT,
     FIELD_BITS,
@@ -17,9 +16,10 @@ from daps.words.lexicon import (
     NAME,
     SPACE,
     WHOLE,
-    Lexicon,
     Runs,
 )
+from daps.words.formulas import RUNS
+from daps.words.lexicon import Lexicon
 from daps.words.terms import pieces, whole
 
 TOKENS = 40
