@@ -213,7 +213,7 @@ class Document:
         folders = dict.fromkeys([self._folder, *(path.parent for path in self._reading[-1:])])
         names = [name] if name.endswith(".tex") else [f"{name}.tex", name]
         found = [self._files.inside(folder / name) for folder in folders for name in names]
-        path = next((path for path in found if path and self._files.is_file(path)), None)
+        path = next((path for path in found if path and path.is_file()), None)
         if not path and None in found:
             cursor.report(f"{shown} leads outside the project, so it is not read")
         elif not path:

@@ -28,10 +28,6 @@ class Files:
         real = Path(os.path.realpath(path))
         return real if real.is_relative_to(self.root) else None
 
-    def is_file(self, path: Path) -> bool:
-        # Unlike `Path.is_file`, this takes a name that is too long for the system.
-        return os.path.isfile(path)  # noqa: PTH113
-
     def read(self, path: Path) -> str:
         """The text at a path that `inside` gave."""
         try:

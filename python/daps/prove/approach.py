@@ -29,8 +29,8 @@ class Approach:
 
     def __post_init__(self) -> None:
         for part in fields(self):
-            value, kinds = getattr(self, part.name), {float: (int, float)}.get(part.type)  # type: ignore[arg-type]
-            if type(value) not in (kinds or (part.type,)):
+            value = getattr(self, part.name)
+            if type(value) not in ((int, float) if part.type is float else (part.type,)):
                 raise DapsError(
                     f"`{part.name}` cannot be {value!r}. By default it is {part.default!r}"
                 )

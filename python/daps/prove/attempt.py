@@ -43,7 +43,11 @@ class Trying:
             approach, Bench(send, budget), budget, conversation, preceding(above), report
         )
         self.attempt = Attempt(
-            *(start["theorem"], "", context_version(imports, above), start["toolchain"], approach),
+            theorem=start["theorem"],
+            goal="",
+            context=context_version(imports, above),
+            toolchain=start["toolchain"],
+            approach=approach,
             model=choice.title if choice else None,
             settings=conversation.format.settings if conversation else None,
             calls=conversation.calls if conversation else [],
@@ -89,10 +93,8 @@ class Trying:
         except (ModelFailure, Refused) as error:
             attempt.error, attempt.is_void = str(error), isinstance(error, ModelFailure)
         finally:
-            attempt.seconds, attempt.formalised = (
-                round(work.budget.spent.seconds, 3),
-                work.formalised,
-            )
+            attempt.seconds = round(work.budget.spent.seconds, 3)
+            attempt.formalised = work.formalised
             attempt.sketch = None if attempt.proof else work.unfinished[1] or None
             if work.conversation:
                 attempt.is_void |= work.conversation.is_down and not attempt.proof

@@ -66,8 +66,8 @@ class Confirmed(NamedTuple):
 
 def _state(answer: Order) -> State:
     parts = [(target, frozenset(hypotheses)) for target, hypotheses in answer["parts"]]
-    texts = (answer.get(name) or "" for name in ("signature", "naming"))
-    return State(answer["state"], answer["goals"], next(texts), parts, next(texts))
+    signature, naming = answer.get("signature") or "", answer.get("naming") or ""
+    return State(answer["state"], answer["goals"], signature, parts, naming)
 
 
 class Bench:
@@ -96,10 +96,8 @@ class Bench:
             message = f"At `{lines[number - 1].strip()}`: {message}"
         for name in _UNKNOWN.findall(message)[:1]:
             found = await self._order("nearest", state, _LOOK_SECONDS, text=name, count=_NEAREST)
-            if nearest := [f"{n} : {statement}" for n, statement in found.get("lemmas", [])]:
-                message += f"\n`{name}` does not exist. The nearest names are:\n" + "\n".join(
-                    nearest
-                )
+            if nearest := "".join(f"\n{n} : {stated}" for n, stated in found.get("lemmas", [])):
+                message += f"\n`{name}` does not exist. The nearest names are:{nearest}"
         return str(message)
 
     async def _run(self, action: str, state: int, seconds: float, text: str) -> Order:

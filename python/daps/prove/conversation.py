@@ -82,10 +82,8 @@ class Conversation:
             self.silence += f" ({speaker.trouble})" * bool(speaker.trouble)
             self.is_down = bool(speaker.trouble) or not self.calls
             raise OutOfBudget from None
-        read, written = (
-            reply.prompt_tokens or size,
-            reply.reply_tokens or estimate_tokens(reply.text),
-        )
+        read = reply.prompt_tokens or size
+        written = reply.reply_tokens or estimate_tokens(reply.text)
         budget.charge(1, read + written)
         self.calls.append(Call(prompt, read, written, round(time.monotonic() - started, 3)))
         return reply
