@@ -91,21 +91,26 @@ def test_the_encoder_finds_a_paraphrase(project, encoder):
     assert found.hits[0].module == "Lib" and found.hits[0].statement == "Type"
 
 
-def searched_in(workspace, *modules):
-    """The last module alone is imported, and the others are only loaded."""
-    corpus = Corpus.of_modules(workspace.client, modules)
-    imported = Imported(corpus.store, Header("", False, [Import(modules[-1])]), corpus.outlines)
-    corpus.view.show(imported, np.zeros(0, np.int64))
-    return corpus
+@pytest.fixture
+def seen_from(workspace, monkeypatch):
+    monkeypatch.setenv("LEAN_PATH", str(workspace.folder))
+
+    def corpus_of(imported, *only_loaded):
+        corpus = Corpus.of_project(workspace.client, [*only_loaded, imported])
+        header = Header("", False, [Import(imported)])
+        corpus.view.show(Imported(corpus.store, header, corpus.outlines), np.zeros(0, np.int64))
+        return corpus
+
+    return corpus_of
 
 
 def test_the_best_hits_get_their_vectors_before_the_library_does(
-    workspace, encoder, tmp_path, monkeypatch
+    workspace, seen_from, encoder, tmp_path, monkeypatch
 ):
     carried = {"One": "logs to the sawmill", "Two": "ill people to the hospital", "Six": "sand"}
     text = "".join(f"/-- It carries {what}. -/ inductive {n}\n" for n, what in carried.items())
     workspace.build("Vehicles", f"prelude\n{text}")
-    corpus, may_load, load = searched_in(workspace, "Vehicles"), threading.Event(), Meanings.load
+    corpus, may_load, load = seen_from("Vehicles"), threading.Event(), Meanings.load
     monkeypatch.setattr(Meanings, "load", lambda *given: may_load.wait(60) and load(*given))
     words, context = Words(corpus.store, Model.load(), tmp_path), mock.Mock(read=None, encoded=None)
     context.progress.outlines = corpus.outlines
@@ -123,17 +128,17 @@ def test_the_best_hits_get_their_vectors_before_the_library_does(
     assert early["scores"] == pytest.approx(late["scores"], abs=0.02)
 
 
-def test_another_projects_definition_of_a_name_changes_no_score(workspace):
+def test_another_projects_definition_of_a_name_changes_no_score(workspace, seen_from):
     workspace.build("Theirs", "prelude\ninductive Emu")
     lemma = "axiom Purple : Emu → Prop\naxiom all_purple (x : Emu) : Purple x"
     workspace.build("Ours", f"prelude\naxiom Emu : Type\n{lemma}")
 
     def scores(*modules):
-        corpus = searched_in(workspace, *modules)
+        corpus = seen_from(*modules)
         searcher = corpus.searcher(Model.load())
         return searcher.meant(searcher.ask(corpus.view, "purple emu", False)).log_odds.tolist()
 
-    assert scores("Ours") == scores("Theirs", "Ours") != []
+    assert scores("Ours") == scores("Ours", "Theirs") != []
 
 
 def test_only_usable_names_are_found(project):
@@ -232,9 +237,9 @@ def test_a_restored_lexicon_searches_as_a_fresh_one(workspace, tmp_path):
     assert ranking(tmp_path) == fresh
 
 
-def test_a_search_does_not_depend_on_what_else_is_loaded(workspace):
+def test_a_search_does_not_depend_on_what_else_is_loaded(seen_from):
     def ranking(*modules):
-        corpus = searched_in(workspace, *modules, "Init.Data.List.Lemmas")
+        corpus = seen_from("Init.Data.List.Lemmas", *modules)
         searcher = corpus.searcher(Model.load())
         asking = searcher.ask(corpus.view, "the length of a mapped list, `a + b`", False)
         both = searcher.meant(asking), searcher.needed(asking)
