@@ -1,6 +1,7 @@
 """How Lean's libraries spell in names what people write as signs, phrases and other words."""
 
-# A name's word, and the signs and LaTeX commands that stand for it.
+# A name's word, and the signs and LaTeX commands that stand for it. "Multiple" is here since
+# its stem would be that of "multiplication".
 NOTATION = r"""
 eq = \eq
 ne ≠ != \ne \neq
@@ -20,7 +21,7 @@ mod % \bmod \pmod \mod
 pow ^ ² ³
 inv ⁻¹ ^{-1} ^-1
 smul •
-dvd ∣ \mid \nmid ∤
+dvd ∣ \mid \nmid ∤ multiple multiples Multiple Multiples
 abs \lvert
 norm ‖ \| \lVert \Vert
 sqrt √ \sqrt
@@ -170,7 +171,7 @@ prod product pair
 div division quotient fraction ratio
 mod remainder modulo residue emod
 modeq congruent congruence
-dvd divides divisible divisibility divisor multiple
+dvd divides divisible divisibility divisor
 pow power exponent exponentiation raise
 sq square
 neg negation negative opposite
