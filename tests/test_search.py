@@ -1,6 +1,9 @@
 """The search by words, through Lean, the editor, the shell and the client."""
 
+import itertools
+import threading
 import time
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -9,9 +12,11 @@ from daps.evaluate.corpus import Corpus
 from daps.library.modules import Import
 from daps.library.view import Header, Imported
 from daps.rank.model import Model
+from daps.server.words import Words
 from daps.words import formulas, sentences
+from daps.words.meanings import Meanings
 from daps.words.searcher import Searcher
-from daps.words.terms import terms_of
+from daps.words.terms import SYNONYMS, stem, terms_of
 from workspace import report
 
 LIBRARY = """/-- A vehicle that carries ill people to the hospital. <b>[bold]</b> \x1b[2J -/
@@ -52,6 +57,8 @@ def test_latex_notation_and_names_are_read_alike():
     assert terms_of(r"$a \le b \cup c$") == terms_of("`a ≤ b ∪ c`") == ["le", "union"]
     assert "gcd" in terms_of("the Greatest Common Divisor")
     assert terms_of("Hölder Čech") == terms_of("holder cech") and terms_of("кит")
+    assert terms_of("a multiple") == terms_of("a ∣ b")
+    assert "dvd" not in SYNONYMS[stem("multiplication")]
     assert "le" not in terms_of("what most")
     assert {*formulas.of_text(r"$(a+b)^2 \le 2ab$")} == {
         *formulas.of_text("(x + y) ^ 2 ≤ 2 * x * y")
@@ -87,6 +94,56 @@ def test_the_encoder_finds_a_paraphrase(project, encoder):
     assert found.hits[0].module == "Lib" and found.hits[0].statement == "Type"
 
 
+@pytest.fixture
+def seen_from(workspace, monkeypatch):
+    monkeypatch.setenv("LEAN_PATH", str(workspace.folder))
+
+    def corpus_of(imported, *only_loaded):
+        corpus = Corpus.of_project(workspace.client, [*only_loaded, imported])
+        header = Header("", False, [Import(imported)])
+        corpus.view.show(Imported(corpus.store, header, corpus.outlines), np.zeros(0, np.int64))
+        return corpus
+
+    return corpus_of
+
+
+def test_the_best_hits_get_their_vectors_before_the_library_does(
+    workspace, seen_from, encoder, tmp_path, monkeypatch
+):
+    carried = {"One": "logs to the sawmill", "Two": "ill people to the hospital", "Six": "sand"}
+    text = "".join(f"/-- It carries {what}. -/ inductive {n}\n" for n, what in carried.items())
+    workspace.build("Vehicles", f"prelude\n{text}")
+    corpus, may_load, load = seen_from("Vehicles"), threading.Event(), Meanings.load
+    monkeypatch.setattr(Meanings, "load", lambda *given: may_load.wait(60) and load(*given))
+    words, context = Words(corpus.store, Model.load(), tmp_path), mock.Mock(read=None, encoded=None)
+    context.progress.outlines = corpus.outlines
+    context.imported.result.return_value = corpus.view.imported
+    while words.progress(context) or words.encoding_progress(context).startswith("fetching"):
+        time.sleep(0.01)
+    early, nothing = (
+        words.search(context, corpus.view, text, 3, False) for text in ("carries patients", "")
+    )
+    may_load.set()
+    context.encoded.result()
+    late = words.search(context, corpus.view, "carries patients", 3, False)
+    assert "0 of 1 modules done" in early["lack"] and late["lack"] is None and not nothing["names"]
+    assert early["names"] == late["names"] and early["names"].startswith("Two")
+    assert early["scores"] == pytest.approx(late["scores"], abs=0.02)
+
+
+def test_another_projects_definition_of_a_name_changes_no_score(workspace, seen_from):
+    workspace.build("Theirs", "prelude\ninductive Emu")
+    lemma = "axiom Purple : Emu → Prop\naxiom all_purple (x : Emu) : Purple x"
+    workspace.build("Ours", f"prelude\naxiom Emu : Type\n{lemma}")
+
+    def scores(*modules):
+        corpus = seen_from(*modules)
+        searcher = corpus.searcher(Model.load())
+        return searcher.meant(searcher.ask(corpus.view, "purple emu", False)).log_odds.tolist()
+
+    assert scores("Ours") == scores("Ours", "Theirs") != []
+
+
 def test_only_usable_names_are_found(project):
     found = names(project.client, "wombatWeight old hidden", count=200)
     assert "wombatWeight" in found and not {"wombatWeight_old", "wombatWeight_hidden"} & {*found}
@@ -120,9 +177,13 @@ def test_odd_words_get_an_answer_or_a_clear_refusal(project):
 
 def test_the_command_sees_unsaved_text_above_it_and_nothing_below(workspace):
     def found(above, below=""):
-        editor.type("A.lean", f'import Daps\n{above}\n#daps_search 3 "pelican beak"\n{below}')
-        (message,) = editor.diagnostics("A.lean")
-        return shown(message["message"]) if message["message"].startswith("Found") else []
+        # On a busy machine, the editor gives up before the library's names are read.
+        for count in itertools.count(3):
+            command = f'#daps_search {count} "pelican beak"'
+            editor.type("A.lean", f"import Daps\n{above}\n{command}\n{below}")
+            (message,) = (one["message"] for one in editor.diagnostics("A.lean"))
+            if "Search again" not in message:
+                return [] if message.startswith("Nothing") else shown(message)
 
     lemma = "/-- A pelican's beak. -/\ntheorem {} : 1 < 2 := by decide\n"
     with workspace.editor() as editor:
@@ -183,14 +244,12 @@ def test_a_restored_lexicon_searches_as_a_fresh_one(workspace, tmp_path):
     assert ranking(tmp_path) == fresh
 
 
-def test_a_search_does_not_depend_on_what_else_is_loaded(workspace):
+def test_a_search_does_not_depend_on_what_else_is_loaded(seen_from):
     def ranking(*modules):
-        corpus = Corpus.of_project(workspace.client, modules)
-        header = Header("", False, [Import("Init.Data.List.Lemmas")])
-        corpus.view.show(Imported(corpus.store, header, corpus.outlines), np.zeros(0, np.int64))
+        corpus = seen_from("Init.Data.List.Lemmas", *modules)
         searcher = corpus.searcher(Model.load())
         asking = searcher.ask(corpus.view, "the length of a mapped list, `a + b`", False)
         both = searcher.meant(asking), searcher.needed(asking)
         return [([*map(corpus.store.name, one.rows)], one.log_odds.tolist()) for one in both]
 
-    assert ranking("Init.Data.List.Lemmas") == ranking("Init")
+    assert ranking() == ranking("Init")
