@@ -87,6 +87,19 @@ def test_json_within_a_request_is_checked_too(server, good):
         assert refusal(server, "prove", {"job": "", "answer": answer})[0] == "bad_request"
 
 
+def test_an_answer_that_lacks_a_field_is_refused_and_may_be_given_again(server, good):
+    job = server.request("prove", **good | {"start": json.dumps(START)}) | {"patience": 100_000}
+    while "order" not in server.request("prove", **job):
+        pass
+    for answer in ("{}", '{"error": null}', '{"state": 1, "goals": []}'):
+        code, message = refusal(server, "prove", job | {"answer": answer})
+        assert code == "bad_request" and "`answer` to `focus` needs" in message
+    news = server.request("prove", **job, answer='{"error": "no goal"}')
+    while "record" not in news:
+        news = server.request("prove", **job)
+    assert json.loads(news["record"])["error"] == "no goal"
+
+
 def test_any_bytes_are_ranked_or_refused_and_change_no_later_answer(server, good):
     rng, outcomes = random.Random(0), set()
     before = server.request("select", **good | {"count": 50})

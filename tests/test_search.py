@@ -160,7 +160,7 @@ def test_a_problem_gets_the_lemmas_that_a_proof_needs(project):
 
 
 def test_the_shell_shows_a_docstring_as_text(project):
-    text = project.daps("search", "vehicle", "hospital", "-k", 1).stdout
+    text = project.daps("search", "vehicle", "hospital", "-k", 1, "--wait").stdout
     assert text.startswith("Amb : Type\n") and "<b>[bold]</b>" in text and "\x1b" not in text
     assert report(project.daps("search", "q_main", "--json"))["hits"][0]["name"] == "q_main"
 

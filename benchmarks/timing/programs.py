@@ -56,7 +56,7 @@ def shell(bench: Bench) -> Figures:
         "status": [["status"]] * 5,
         "index": [["index"]] * 3,
         "select": [["select", goal] for goal in bench.statements(3)],
-        "search": [["search", "--no-wait", words] for words in _words(bench, 3)],
+        "search": [["search", words] for words in _words(bench, 3)],
     }
     return {name: spread(timed(_daps, bench, *run) for run in some) for name, some in runs.items()}
 

@@ -49,7 +49,9 @@ def keepUsed (proof : Proof) : PolishM Proof := do
     pure (isUsed fact || !wasOriginallyTheorem after.meta.core.env fact.name)
       <||> isRflTheorem fact.name
   let shorter := [step.facts.filter isUsed, mayBeUsed].map proof.withFacts
-  let plain := shorter.map (·.replacing grindOptions "")
+  -- `grind` uses an `ext` lemma of its own accord, and refuses it in its list.
+  let unlisted := if step.text.contains grindOptions then [proof.withFacts #[]] else []
+  let plain := (shorter ++ unlisted).map (·.replacing grindOptions "")
   -- With no time left, the final check is the judge.
   if ← isLate then return plain.headD proof else proof.orBetter (plain ++ shorter)
 

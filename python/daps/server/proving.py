@@ -15,6 +15,7 @@ from daps.prove.attempt import Trying
 from daps.prove.bench import Order
 from daps.prove.records import Attempt, append_attempt
 from daps.server.protocol import Fields, field
+from daps.server.shapes import answer_to
 from daps.storage import records_folder
 
 # Lean asks again within this, unless it has an order or has died.
@@ -30,6 +31,7 @@ class _Job:
         self._orders: SimpleQueue[tuple[Order, Future[Order]]] = SimpleQueue()
         self._progress: SimpleQueue[str] = SimpleQueue()
         self._awaited: Future[Order] | None = None
+        self._action = ""
         self._trying = Trying(start, imports, self._send, self._progress.put)
         self._log = None if start.get("is_recorded") else log
         self.expected = time.monotonic() + _SILENT_SECONDS
@@ -56,12 +58,15 @@ class _Job:
     def poll(self, answer: str) -> Fields:
         """What is new: lines of progress, an order, or the record."""
         self.expected = time.monotonic() + _SILENT_SECONDS
-        if answer and self._awaited and self._awaited.set_running_or_notify_cancel():
-            self._awaited.set_result(json.loads(answer))
+        if answer and self._awaited:
+            fields = answer_to(self._action, answer)
+            if self._awaited.set_running_or_notify_cancel():
+                self._awaited.set_result(fields)
             self._awaited = None
         news: Fields = {}
         with suppress(Empty):
             order, self._awaited = self._orders.get(timeout=_PROMPT_SECONDS * bool(answer))
+            self._action = order["action"]
             news["order"] = json.dumps(order, ensure_ascii=False).encode(errors="replace").decode()
             self.expected += order["milliseconds"] / 1000
         if self.task.done():

@@ -88,6 +88,11 @@ _ANSWER = (
     | {"parts": _list_of(_pair(_TEXT, _list_of(_TEXT))), "lemmas": _list_of(_pair(_TEXT, _TEXT))}
     | {"gaps": _list_of(_list_of(_NUMBER)), "rests_on_sorry": _FLAG}
 )
+# What an answer has, by its order's action, unless it is an error.
+_ANSWERED: dict[str, tuple[str, ...]] = dict.fromkeys(
+    ("focus", "step"), ("state", "goals", "parts")
+)
+_ANSWERED |= dict.fromkeys(("check", "confirm"), ("notes", "rests_on_sorry"))
 _PARAMS = (
     _each("context hint caller theorem words job", _TEXT)
     | _each("module root folder", _NAME)
@@ -105,6 +110,17 @@ _BY_METHOD = {
     "prove": _PARAMS
     | {"start": _json_object(_START, tuple(_START)), "answer": _json_object(_ANSWER)},
 }
+
+
+def answer_to(action: str, text: str) -> Fields:
+    """The `answer` of a checked `prove` request, without its nulls."""
+    answer = {name: value for name, value in json.loads(text).items() if value is not None}
+    needed = () if "error" in answer else _ANSWERED.get(action, ())
+    # A sketch may come with an error.
+    for name in ("text", "gaps") if "sketch" in answer else needed:
+        if name not in answer:
+            raise DapsError(f"the `answer` to `{action}` needs `{name}`", "bad_request")
+    return answer
 
 
 def check_params(method: str, params: Fields) -> None:

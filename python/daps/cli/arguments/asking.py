@@ -1,5 +1,6 @@
 """Options of the commands that ask about a goal, some words or a project."""
 
+from argparse import BooleanOptionalAction
 from pathlib import Path
 
 from daps.cli.arguments.common import (
@@ -33,10 +34,10 @@ def add_search(add: AddArgument) -> None:
     add_count(add, "--count -k", 1, 10, "how many results")
     add("--premises", action="store_true", help="find what a proof of this statement will need")
     add(
-        "--no-wait",
-        dest="wait",
-        action="store_false",
-        help="answer while a new library's docstrings are still being encoded",
+        "--wait",
+        action=BooleanOptionalAction,
+        default=False,
+        help="answer only once a new library is encoded, which can take minutes",
     )
 
 
