@@ -1,5 +1,6 @@
 """The ranking's compiled loops, against NumPy doing the same slowly."""
 
+import sys
 from types import SimpleNamespace
 
 import numpy as np
@@ -9,7 +10,11 @@ from daps.library.view import Header, Imported, View
 from daps.rank import search
 from daps.rank.bags import rarity_of_count
 from daps.rank.codes import Codes, to_bytes
+from daps.rank.model import Model
+from daps.rank.ranker import Ranker
 from daps.rank.sorting import descending
+from daps.rank.warmup import warm_up
+from numba.core.dispatcher import Dispatcher
 
 
 @pytest.mark.parametrize("bits", [1, 6, 40, 63])
@@ -67,6 +72,22 @@ def test_a_view_that_moves_equals_a_new_one(workspace):
         for view in (moving, new):
             view.show(imported, file)
         assert all(map(np.array_equal, moving.seen, new.seen, strict=True))
+
+
+def test_no_query_waits_for_the_compiler_after_the_warm_up(workspace):
+    def compiled():
+        modules = [m for name, m in sys.modules.items() if name.startswith("daps.rank.")]
+        kernels = [one for m in modules for one in vars(m).values() if isinstance(one, Dispatcher)]
+        return {(kernel, signature) for kernel in kernels for signature in kernel.signatures}
+
+    corpus = Corpus.of_project(workspace.client, [module := "Init.Data.List.Lemmas"])
+    ranker = Ranker(model := Model.load())
+    dense = corpus.dense_index(model, "cpu")
+    warm_up(ranker)
+    before = compiled()
+    for goal in corpus.goals(module, corpus.written(module)[:40]):
+        assert len(ranker.rank(corpus.view, goal.tree, dense).page(0, 1000)[0]) == 1000
+    assert before and compiled() == before
 
 
 @pytest.mark.parametrize("width", [16, 64, 384])

@@ -1,6 +1,5 @@
 """The search by words, through Lean, the editor, the shell and the client."""
 
-import itertools
 import threading
 import time
 from unittest import mock
@@ -57,7 +56,6 @@ def test_latex_notation_and_names_are_read_alike():
     assert terms_of(r"$a \le b \cup c$") == terms_of("`a ≤ b ∪ c`") == ["le", "union"]
     assert "gcd" in terms_of("the Greatest Common Divisor")
     assert terms_of("Hölder Čech") == terms_of("holder cech") and terms_of("кит")
-    assert terms_of("a multiple") == terms_of("a ∣ b")
     assert "dvd" not in SYNONYMS[stem("multiplication")]
     assert "le" not in terms_of("what most")
     assert {*formulas.of_text(r"$(a+b)^2 \le 2ab$")} == {
@@ -178,12 +176,13 @@ def test_odd_words_get_an_answer_or_a_clear_refusal(project):
 def test_the_command_sees_unsaved_text_above_it_and_nothing_below(workspace):
     def found(above, below=""):
         # On a busy machine, the editor gives up before the library's names are read.
-        for count in itertools.count(3):
+        for count in range(3, 60):
             command = f'#daps_search {count} "pelican beak"'
             editor.type("A.lean", f"import Daps\n{above}\n{command}\n{below}")
             (message,) = (one["message"] for one in editor.diagnostics("A.lean"))
             if "Search again" not in message:
                 return [] if message.startswith("Nothing") else shown(message)
+        pytest.fail("the library's names were never read")
 
     lemma = "/-- A pelican's beak. -/\ntheorem {} : 1 < 2 := by decide\n"
     with workspace.editor() as editor:

@@ -18,7 +18,7 @@ from daps.library import lemmas
 from daps.library.indexer import Indexer, Progress
 from daps.library.shards import Shards
 from daps.library.snapshot import Snapshot
-from daps.library.store import Store
+from daps.library.store import LOADED_COLUMNS, Store
 from daps.server.protocol import Connection
 from daps.server.team import host
 from daps.server.team.link import RELEASE
@@ -367,13 +367,18 @@ def test_open_files_lemmas_are_limited_until_they_are_freed(world, tmp_path, mon
     assert ask("status", **lemma)
 
 
-def test_a_server_with_no_project_restores_its_snapshot(world, tmp_path, monkeypatch):
+def test_a_snapshot_that_is_mostly_of_edits_is_not_restored(world, tmp_path, monkeypatch):
     monkeypatch.setattr("daps.library.store._MAX_LINKS", 0)
     store_parcel(shards := Shards(tmp_path), parcel := world.parcels["Base"])
-    (store := Store()).load(shards, [key := key_of("Base", digest_of(parcel))])
-    (snapshot := Snapshot(tmp_path)).save(store)
-    assert snapshot.restore(set()).shard_rows.keys() == {key}
-    assert not snapshot.restore({"another"}).shard_rows
+    key, snapshot = key_of("Base", digest_of(parcel)), Snapshot(tmp_path)
+    for edits, restored in ((0, {key}), (3, set())):
+        store = Store()
+        for _ in range(edits):
+            store.add_lemmas(shards.columns([key], LOADED_COLUMNS)[0])
+        store.load(shards, [key])
+        snapshot.save(store)
+        assert snapshot.restore({key}).shard_rows.keys() == restored
+        assert not snapshot.restore({"another"}).shard_rows
 
 
 def test_joining_is_checked_and_leaving_ends_it(world, tmp_path):

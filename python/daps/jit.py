@@ -1,6 +1,5 @@
 """Compiles the inner loops with numba, once per installation."""
 
-import re
 from collections.abc import Callable
 from typing import Any, cast
 
@@ -14,10 +13,9 @@ from daps.storage import digest_files
 
 type Array = NDArray[Any]
 
-# Numba notices only edits to a function's own file, not to the files whose code it inlines.
+# Numba notices only edits to a function's own file, not to those whose code or constants it takes.
 _kernels = sorted(p for part in ("library", "rank", "words") for p in PACKAGE.glob(f"{part}/*.py"))
-_compiled = (path for path in _kernels if re.search(rb"@jit|@inner|from numba", path.read_bytes()))
-numba.config.CACHE_DIR = str(PACKAGE / "__pycache__" / digest_files(_compiled)[:16])
+numba.config.CACHE_DIR = str(PACKAGE / "__pycache__" / digest_files(_kernels)[:16])
 
 
 def jit[Function: Callable[..., Any]](function: Function) -> Function:

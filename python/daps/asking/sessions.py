@@ -97,8 +97,6 @@ class Sessions:
     ) -> _Session:
         if outdated := self._sessions.pop(key, None):
             outdated.tool.close()
-        if len(self._sessions) >= _MAX_SESSIONS:
-            self._sessions.popitem(last=False)[1].tool.close()
         watch, tool = Watch(), self._project.start_tool("Ask", imports, self._home, setup)
         try:
             # Lean loads its imports meanwhile.
@@ -106,6 +104,8 @@ class Sessions:
         except BaseException:
             tool.close()
             raise
+        if len(self._sessions) >= _MAX_SESSIONS:
+            self._sessions.popitem(last=False)[1].tool.close()
         session = self._sessions[key] = _Session(tool, watch, header)
         return session
 

@@ -32,15 +32,12 @@ class Snapshot:
             write_pack(self._path, (header, layout), arrays, room)
 
     def restore(self, current_keys: Set[str]) -> Store:
-        """
-        The saved store if it is mostly of these shards, or else an empty one. A team's server
-        starts with no keys, and nothing then says that the snapshot is outdated.
-        """
+        """The saved store if its rows are mostly of these shards, or else an empty one."""
         with suppress(DamagedCache):
             (header, layout), parts = read_pack(self._path)
-            keys = header["shard_rows"]
-            current = current_keys & keys.keys() if current_keys else keys
-            if len(current) >= _LEAST_CURRENT_SHARE * len(keys):
+            spans = (span for key, span in header["shard_rows"].items() if key in current_keys)
+            current = sum(stop - start for start, stop in spans)
+            if current >= _LEAST_CURRENT_SHARE * header["sizes"]["flags"]:
                 arrays = {
                     name: np.frombuffer(parts[name], dtype).reshape(-1, *shape)
                     for name, (dtype, shape) in layout.items()

@@ -1,7 +1,6 @@
 """How Lean's libraries spell in names what people write as signs, phrases and other words."""
 
-# A name's word, and the signs and LaTeX commands that stand for it. "Multiple" is here since
-# its stem would be that of "multiplication".
+# A name's word, and the signs and LaTeX commands that stand for it.
 NOTATION = r"""
 eq = \eq
 ne ≠ != \ne \neq
@@ -21,7 +20,7 @@ mod % \bmod \pmod \mod
 pow ^ ² ³
 inv ⁻¹ ^{-1} ^-1
 smul •
-dvd ∣ \mid \nmid ∤ multiple multiples Multiple Multiples
+dvd ∣ \mid \nmid ∤
 abs \lvert
 norm ‖ \| \lVert \Vert
 sqrt √ \sqrt
@@ -171,7 +170,7 @@ prod product pair
 div division quotient fraction ratio
 mod remainder modulo residue emod
 modeq congruent congruence
-dvd divides divisible divisibility divisor
+dvd divides divisible divisibility divisor multiple
 pow power exponent exponentiation raise
 sq square
 neg negation negative opposite

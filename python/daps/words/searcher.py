@@ -131,7 +131,10 @@ class Searcher:
     def meant_meanwhile(self, asking: Asking, count: int) -> Ranked:
         """Like `meant`, while the library lacks its sentence vectors: the best hits get theirs."""
         assert self.meanings
-        best = self.meant(asking).rows[: max(count, _ENCODED_MEANWHILE)]
+        without = self.meant(asking)
+        if count > _ENCODED_MEANWHILE:
+            return without
+        best = without.rows[:_ENCODED_MEANWHILE]
         cosines = self.meanings.cosines_of(best, asking.query.text)
         asking = replace(asking, found=asking.found._replace(sentence_cosines=cosines))
         return self._ranked("search", best, asking.describe(best))
