@@ -5,7 +5,7 @@ import gc
 import os
 import platform
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from functools import cached_property
 from itertools import dropwhile
@@ -15,6 +15,7 @@ from daps.errors import DapsError
 from daps.library.indexer import Indexer
 from daps.library.lemmas import name_ids
 from daps.library.view import Seen, View
+from daps.rank.beside import work_alone
 from daps.rank.dependencies import DependencyRanking, rank_dependencies
 from daps.rank.lifts import NO_LIFTS, Lifts
 from daps.rank.model import Model
@@ -26,8 +27,6 @@ from daps.server.protocol import Fields, field
 
 if TYPE_CHECKING:
     from daps.server.words import Words
-
-_PLACES_AT_ONCE = min(VIEWS, os.cpu_count() or 1)
 
 
 class _Ranked(NamedTuple):
@@ -54,7 +53,7 @@ class Rankings:
         self._ranker = Ranker(model)
         self.contexts = Contexts(indexer, model, device)
         self.compiled = ThreadPoolExecutor(1).submit(warm_up, self._ranker)
-        self._cores = ThreadPoolExecutor(os.cpu_count())
+        self._cores = ThreadPoolExecutor(os.cpu_count(), initializer=work_alone)
         self._foreseen: list[tuple[Context, Fields]] = []
         self.queries = 0
 
@@ -129,17 +128,23 @@ class Rankings:
         """Ranks a foreseen goal and the next ones on all cores, as far as there are views."""
         upcoming = dropwhile(lambda foreseen: foreseen[1] is not asked, self._foreseen)
         views: dict[object, View] = {}
-        jobs = []
-        for context, params in upcoming:
-            with suppress(DapsError):
-                if (place := (id(context), place_in(params))) not in views:
-                    if len(views) == _PLACES_AT_ONCE:
-                        break
-                    views[place] = self.contexts.view(context, *place[1], views.values())
-                jobs.append((views[place], params, self._lifts(context, views[place], params)))
-        started = [self._cores.submit(self._rank_in, *job, True) for job in jobs]
-        for (view, params, _), job in zip(jobs, started, strict=True):
-            # Each is waited for, since none may outlast the lock.
+        jobs: dict[Future[Ranking], tuple[View, Fields]] = {}
+        try:
+            for context, params in upcoming:
+                with suppress(DapsError):
+                    if (place := (id(context), place_in(params))) not in views:
+                        if len(views) == VIEWS:
+                            break
+                        views[place] = self.contexts.view(context, *place[1], views.values())
+                    view, lifts = views[place], self._lifts(context, views[place], params)
+                    jobs[self._cores.submit(self._rank_in, view, params, lifts, True)] = (
+                        view,
+                        params,
+                    )
+        finally:
+            # None may outlast the lock.
+            wait(jobs)
+        for job, (view, params) in jobs.items():
             if not job.exception():
                 params["ranked"] = _Ranked(job.result(), view.seen)
 
