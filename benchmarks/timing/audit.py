@@ -37,7 +37,8 @@ def audit(bench: Bench) -> Figures:
     asked = "".join(f"#print axioms {name}\n" for name in names)
     (folder / "Print.lean").write_text(f"import Audited\n{asked}")
 
-    environment = os.environ | {"DAPS_HOME": str(client.home)}
+    # A new manifest would have Mathlib download over the build that is being measured.
+    environment = os.environ | {"DAPS_HOME": str(client.home), "MATHLIB_NO_CACHE_ON_UPDATE": "1"}
 
     def seconds(status: int, *command: str) -> float:
         def run() -> None:

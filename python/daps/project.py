@@ -141,13 +141,19 @@ class Project:
         return modules
 
     def libraries(self) -> list[str]:
-        """What to import to see the project: its top modules, or all if it has no such."""
+        """What to import to see the project: its top modules, or what is built if they are not."""
         top = [module for module in self._built(is_top_only=True) if module != "Main"]
         programs = [m for m in top if (s := self.source_of(m)) and _MAIN.search(s.read_bytes())]
         if len(programs) > 1:
             # No file can import two programs.
             top = [module for module in top if module not in programs] or programs[:1]
-        return top or [m for m in self.modules() if components(m)[-1] != "Main"] or ["Std"]
+        return top or self._built_parts() or ["Std"]
+
+    def _built_parts(self) -> list[str]:
+        """A folder with no top file is a tool's, like Mathlib's `Cache`, whose names may clash."""
+        built = [module for module in self.modules() if components(module)[-1] != "Main"]
+        roots = {root for root in {m.partition(".")[0] for m in built} if self.source_of(root)}
+        return [module for module in built if module.partition(".")[0] in roots] or built
 
     def lake(self, *arguments: str) -> str:
         return run(["lake", *arguments], self.folder)
