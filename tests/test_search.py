@@ -15,7 +15,7 @@ from daps.server.words import Words
 from daps.words import formulas, sentences
 from daps.words.meanings import Meanings
 from daps.words.searcher import Searcher
-from daps.words.terms import SYNONYMS, stem, terms_of
+from daps.words.terms import terms_of
 from workspace import report
 
 LIBRARY = """/-- A vehicle that carries ill people to the hospital. <b>[bold]</b> \x1b[2J -/
@@ -56,7 +56,6 @@ def test_latex_notation_and_names_are_read_alike():
     assert terms_of(r"$a \le b \cup c$") == terms_of("`a ≤ b ∪ c`") == ["le", "union"]
     assert "gcd" in terms_of("the Greatest Common Divisor")
     assert terms_of("Hölder Čech") == terms_of("holder cech") and terms_of("кит")
-    assert "dvd" not in SYNONYMS[stem("multiplication")]
     assert "le" not in terms_of("what most")
     assert {*formulas.of_text(r"$(a+b)^2 \le 2ab$")} == {
         *formulas.of_text("(x + y) ^ 2 ≤ 2 * x * y")

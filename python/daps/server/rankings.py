@@ -137,10 +137,8 @@ class Rankings:
                             break
                         views[place] = self.contexts.view(context, *place[1], views.values())
                     view, lifts = views[place], self._lifts(context, views[place], params)
-                    jobs[self._cores.submit(self._rank_in, view, params, lifts, True)] = (
-                        view,
-                        params,
-                    )
+                    job = self._cores.submit(self._rank_in, view, params, lifts, True)
+                    jobs[job] = view, params
         finally:
             # None may outlast the lock.
             wait(jobs)
@@ -171,8 +169,7 @@ class Rankings:
             view = self.contexts.view(context, *place_in(params))
             ranking = self._rank_in(view, params, self._lifts(context, view, params), is_whole)
         if field(params, "definitions", bool, False):
-            stated = self.contexts.store.names.number(
-                name_ids(field(params, "constants", bytes, b""))
-            )
+            constants = name_ids(field(params, "constants", bytes, b""))
+            stated = self.contexts.store.names.number(constants)
             return rank_dependencies(self._ranker, ranking, stated)
         return ranking
